@@ -16,7 +16,7 @@ import pandas as pd
 from protocol import read_folds
 
 import weakspeech as ws
-from weakspeech.models.default import calibrate, space
+from weakspeech.pipeline.default import calibrate, space
 from weakspeech.rules.builtin import FAMILIES
 
 BUDGETS = {"pvqd": (8, 20, "all"), "speechocean": (10, 50, 300, "all"), "parkinson": (8, "all"), "voiced": (20, "all")}

@@ -12,7 +12,7 @@ from itertools import product
 
 import numpy as np
 
-from weakspeech.corpus.scale import Scale
+from weakspeech.corpus.ratings.scale import Scale
 from weakspeech.evaluation import metrics
 from weakspeech.evaluation.audits import audit_confounds
 from weakspeech.evaluation.intervals import difference

@@ -14,9 +14,9 @@ import pandas as pd
 import soundfile
 import soxr
 
-from weakspeech.corpus.audio import RATE, Audio, Span, read_spans
-from weakspeech.measures.acoustics import NAMES, measure_acoustics
-from weakspeech.measures.speech import find_speech, isolate_speech
+from weakspeech.corpus.audio.spans import RATE, Audio, Span, read_spans
+from weakspeech.features.acoustics import NAMES, measure_acoustics
+from weakspeech.features.speech import find_speech, isolate_speech
 
 
 def mp3(samples: np.ndarray) -> np.ndarray:

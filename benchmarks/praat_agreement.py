@@ -13,10 +13,10 @@ import pandas as pd
 import parselmouth
 from parselmouth.praat import call
 
-from weakspeech.corpus.audio import RATE, Audio, Span, read_spans
-from weakspeech.measures.acoustics import NAMES, measure_acoustics
-from weakspeech.measures.acoustics.voice import avqi
-from weakspeech.measures.speech import isolate_speech
+from weakspeech.corpus.audio.spans import RATE, Audio, Span, read_spans
+from weakspeech.features.acoustics import NAMES, measure_acoustics
+from weakspeech.features.acoustics.voice import avqi
+from weakspeech.features.speech import isolate_speech
 
 PERIODS = (0, 0, 0.0001, 0.02, 1.3)  # the whole clip; shortest and longest period; largest step
 

@@ -14,7 +14,7 @@ from unittest.mock import patch
 import torch
 
 import weakspeech as ws
-from weakspeech.measures.encoders import encoder
+from weakspeech.features.encoders import encoder
 
 # Multiply-adds of whisper-base for a second of audio: the stem, six layers, and the decoder's keys and values.
 PRODUCTS = 100 * 240 * 512 + 50 * 512**2 * (3 + 6 * 12 + 6 * 2)

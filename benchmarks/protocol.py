@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 import weakspeech as ws
-from weakspeech.models.pooling import first_of
+from weakspeech.grouping import first_of
 
 CUTS = {"pvqd": 30, "speechocean": 6.5}  # other corpora are labelled 0 or 1
 

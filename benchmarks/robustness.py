@@ -17,8 +17,8 @@ from protocol import ratings, read_folds
 from scipy.signal import fftconvolve
 
 import weakspeech as ws
-from weakspeech.corpus.audio import RATE, read_spans
-from weakspeech.measures.extract import clip_spans
+from weakspeech.corpus.audio.spans import RATE, read_spans
+from weakspeech.features.extract import clip_spans
 
 CLIPS = 200
 

@@ -19,11 +19,11 @@ from commands import run_command
 
 import weakspeech as ws
 from weakspeech import defaults
-from weakspeech.corpus.audio import RATE
-from weakspeech.measures import extract
-from weakspeech.measures.cache import Cache
-from weakspeech.measures.encoders.source import find_encoder
-from weakspeech.measures.record import Method, Record
+from weakspeech.corpus.audio.spans import RATE
+from weakspeech.features import extract
+from weakspeech.features.cache import Cache
+from weakspeech.features.encoders.source import find_encoder
+from weakspeech.features.record import Method, Record
 from weakspeech.synthesis import write_corpus
 
 FILES = 1000

@@ -8,32 +8,32 @@ __version__ = "0.1.0"
 # Names load on first use, so that a command imports only what it needs.
 _HOMES = {
     "Clip": "rules.rule",
-    "Compute": "measures.workers",
+    "Compute": "features.workers",
     "Corpus": "corpus.corpus",
     "Evaluation": "report.evaluation",
     "InputError": "errors",
     "LabelModel": "rules.label_model",
-    "Model": "models.model",
-    "ReliabilityAwareClassifier": "models.reliability.classifier",
+    "Model": "pipeline.model",
+    "ReliabilityAwareClassifier": "pipeline.reliability.classifier",
     "Rule": "rules.rule",
-    "cache_info": "measures.cache",
+    "cache_info": "features.cache",
     "check": "checking",
-    "clear_cache": "measures.cache",
+    "clear_cache": "features.cache",
     "default_rules": "rules.builtin",
     "demo": "demonstration",
     "energy_rule": "rules.energy",
     "evaluate": "report.evaluation",
     "explain": "report.scores",
-    "label": "models.label",
-    "load": "models.model",
-    "measure": "measures.extract",
+    "label": "pipeline.label",
+    "load": "pipeline.model",
+    "measure": "features.extract",
     "read": "corpus.read",
     "reproduce_reliability": "reproduce.reliability",
     "reproduce_wss": "reproduce.wss",
     "review": "reviewing.serve",
     "rule": "rules.rule",
-    "suggest": "models.suggest",
-    "train": "models.train",
+    "suggest": "pipeline.suggest",
+    "train": "pipeline.train",
 }
 __all__ = list(_HOMES)
 
@@ -43,16 +43,16 @@ if TYPE_CHECKING:
     from weakspeech.corpus.read import read as read
     from weakspeech.demonstration import demo as demo
     from weakspeech.errors import InputError as InputError
-    from weakspeech.measures.cache import cache_info as cache_info
-    from weakspeech.measures.cache import clear_cache as clear_cache
-    from weakspeech.measures.extract import measure as measure
-    from weakspeech.measures.workers import Compute as Compute
-    from weakspeech.models.label import label as label
-    from weakspeech.models.model import Model as Model
-    from weakspeech.models.model import load as load
-    from weakspeech.models.reliability.classifier import ReliabilityAwareClassifier as ReliabilityAwareClassifier
-    from weakspeech.models.suggest import suggest as suggest
-    from weakspeech.models.train import train as train
+    from weakspeech.features.cache import cache_info as cache_info
+    from weakspeech.features.cache import clear_cache as clear_cache
+    from weakspeech.features.extract import measure as measure
+    from weakspeech.features.workers import Compute as Compute
+    from weakspeech.pipeline.label import label as label
+    from weakspeech.pipeline.model import Model as Model
+    from weakspeech.pipeline.model import load as load
+    from weakspeech.pipeline.reliability.classifier import ReliabilityAwareClassifier as ReliabilityAwareClassifier
+    from weakspeech.pipeline.suggest import suggest as suggest
+    from weakspeech.pipeline.train import train as train
     from weakspeech.report.evaluation import Evaluation as Evaluation
     from weakspeech.report.evaluation import evaluate as evaluate
     from weakspeech.report.scores import explain as explain

@@ -11,18 +11,18 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from weakspeech.corpus.audio import RATE, Audio, Span, read_spans
+from weakspeech.corpus.audio.spans import RATE, Audio, Span, read_spans
 from weakspeech.corpus.corpus import Corpus
-from weakspeech.corpus.locate import is_audio_name, names_in
-from weakspeech.corpus.names import positions
-from weakspeech.corpus.scale import Scale, find_scale
-from weakspeech.corpus.sheets import write_table
+from weakspeech.corpus.layouts.locate import is_audio_name, names_in
+from weakspeech.corpus.ratings.names import positions
+from weakspeech.corpus.ratings.scale import Scale, find_scale
 from weakspeech.corpus.summary import summarise
+from weakspeech.corpus.tables.writing import write_table
 from weakspeech.corpus.wording import SEARCHES, abridged, count, grouped, nearest
 from weakspeech.errors import InputError, UnusableAudio
+from weakspeech.features.recording import NAMES, measure_recording
+from weakspeech.features.speech import find_speech
 from weakspeech.files import StrPath, check_output
-from weakspeech.measures.recording import NAMES, measure_recording
-from weakspeech.measures.speech import find_speech
 
 CASES_SHOWN = 50
 NARROW_HZ = 4400  # telephone audio, with room for its filter's skirt

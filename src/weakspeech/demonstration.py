@@ -9,12 +9,12 @@ import pandas as pd
 
 from weakspeech import defaults
 from weakspeech.corpus.read import read
-from weakspeech.corpus.sheets import write_table
+from weakspeech.corpus.tables.writing import write_table
 from weakspeech.errors import InputError
+from weakspeech.features.workers import LOCAL, Compute
 from weakspeech.files import StrPath
-from weakspeech.measures.workers import LOCAL, Compute
-from weakspeech.models.model import load
-from weakspeech.models.train import train
+from weakspeech.pipeline.model import load
+from weakspeech.pipeline.train import train
 from weakspeech.report.evaluation import Evaluation, evaluate
 from weakspeech.report.scores import explain
 from weakspeech.synthesis import write_corpus

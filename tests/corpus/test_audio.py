@@ -10,8 +10,9 @@ import soxr
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from weakspeech.corpus import audio, limits
-from weakspeech.corpus.audio import RATE, Audio, Span, read_spans
+from weakspeech.corpus import limits
+from weakspeech.corpus.audio import spans as audio
+from weakspeech.corpus.audio.spans import RATE, Audio, Span, read_spans
 from weakspeech.errors import UnusableAudio
 
 

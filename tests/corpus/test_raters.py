@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from weakspeech.corpus.agreement import agreement, icc, kappa
-from weakspeech.corpus.raters import combine
+from weakspeech.corpus.ratings.agreement import agreement, icc, kappa
+from weakspeech.corpus.ratings.raters import combine
 
 
 def long(table):

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from weakspeech import InputError, read
-from weakspeech.corpus.scale import Scale, find_scale
+from weakspeech.corpus.ratings.scale import Scale, find_scale
 
 
 @pytest.fixture

@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 from weakspeech import InputError
-from weakspeech.corpus.sheets import write_table
-from weakspeech.corpus.tables import read_table
+from weakspeech.corpus.tables.tables import read_table
+from weakspeech.corpus.tables.writing import write_table
 from weakspeech.files import atomic, check_output
 
 TEXTS = ["=1+1", "+A1", "-A1", "@SUM(A1)", "'=quoted", "<b>Zoë</b>", 'a,"b"\nc', "007", "-3.5"]

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy import stats
 from sklearn import metrics as reference
 
-from weakspeech.corpus.scale import Scale
+from weakspeech.corpus.ratings.scale import Scale
 from weakspeech.evaluation import metrics
 from weakspeech.evaluation.audits import audit_confounds
 from weakspeech.evaluation.change import in_order, measure_change

@@ -9,7 +9,7 @@ import weakspeech as ws
 from weakspeech.evaluation import baselines, metrics, trial
 from weakspeech.evaluation.cohort import gather
 from weakspeech.evaluation.scored import Scored
-from weakspeech.models.estimates import Estimates
+from weakspeech.pipeline.estimates import Estimates
 
 FEW_RULES = [rule for rule in ws.default_rules() if rule.name in ("cpps_db", "jitter_pct")]
 FAST = {"encoder": "none", "rules": FEW_RULES}

@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import weakspeech as ws
-from weakspeech.models import archive
+from weakspeech.pipeline import archive
 
 STORED = Path(__file__).parent / "stored"
 

@@ -7,8 +7,8 @@ import soundfile
 import torch
 
 import weakspeech as ws
-from weakspeech.measures.encoders import encoder
-from weakspeech.measures.encoders.source import find_encoder
+from weakspeech.features.encoders import encoder
+from weakspeech.features.encoders.source import find_encoder
 
 TINY = "openai/whisper-tiny"
 ESTIMATES = ["score", "lower", "upper", "prediction", "p_low", "p_high", "reliability", "note"]

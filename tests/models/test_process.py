@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy.stats import multivariate_normal
 
-from weakspeech.models.default import process
-from weakspeech.models.default.distil import weak_reliability
-from weakspeech.models.default.process import candidate_sums, fit_process
+from weakspeech.pipeline.default import process
+from weakspeech.pipeline.default.distil import weak_reliability
+from weakspeech.pipeline.default.process import candidate_sums, fit_process
 
 
 @pytest.mark.parametrize("dimensions", [4, 30])

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import weakspeech as ws
-from weakspeech.corpus.sheets import write_table
+from weakspeech.corpus.tables.writing import write_table
 from weakspeech.rules.rule import rules_in_file
 
 

@@ -6,9 +6,9 @@ import pytest
 import soundfile
 
 import weakspeech as ws
-from weakspeech.corpus.sheets import write_table
-from weakspeech.models.study import Settings
-from weakspeech.models.suggest import NOISE_VARIANCE, Chooser
+from weakspeech.corpus.tables.writing import write_table
+from weakspeech.pipeline.study import Settings
+from weakspeech.pipeline.suggest import NOISE_VARIANCE, Chooser
 
 
 def test_each_choice_is_the_one_that_leaves_least_variance(training):

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import weakspeech as ws
-from weakspeech.models import study
+from weakspeech.pipeline import study
 
 
 def r(table, severity):

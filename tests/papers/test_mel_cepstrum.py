@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.signal import lfilter
 
-from weakspeech.measures.mel_cepstrum import mel_cepstrum
+from weakspeech.features.mel_cepstrum import mel_cepstrum
 
 TIME = np.arange(4000)
 NOISE = np.random.default_rng(0).normal(size=4000)

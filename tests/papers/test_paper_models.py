@@ -9,14 +9,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import weakspeech as ws
-from weakspeech.corpus.scale import Scale
-from weakspeech.measures.extract import clip_jobs
-from weakspeech.measures.mel_cepstrum import mel_cepstrum
-from weakspeech.models import study
-from weakspeech.models.class_estimates import class_estimates
-from weakspeech.models.classes import lesson, study_classes
-from weakspeech.models.cnn import predictor
-from weakspeech.models.cnn.cepstra import stored_cepstra
+from weakspeech.corpus.ratings.scale import Scale
+from weakspeech.features.extract import clip_jobs
+from weakspeech.features.mel_cepstrum import mel_cepstrum
+from weakspeech.pipeline import study
+from weakspeech.pipeline.class_estimates import class_estimates
+from weakspeech.pipeline.classes import lesson, study_classes
+from weakspeech.pipeline.cnn import predictor
+from weakspeech.pipeline.cnn.cepstra import stored_cepstra
 
 KINDS = ("cnn", "reliability")
 

@@ -11,8 +11,8 @@ from typer.testing import CliRunner
 
 import weakspeech as ws
 from weakspeech.cli.app import app
-from weakspeech.corpus.scale import Scale
-from weakspeech.corpus.standard import UASPEECH_RATINGS
+from weakspeech.corpus.layouts.standard import UASPEECH_RATINGS
+from weakspeech.corpus.ratings.scale import Scale
 from weakspeech.reproduce import published, reliability, wss
 from weakspeech.reproduce.clips import measured_clips
 from weakspeech.reproduce.wss_split import papers_clips, split_clips

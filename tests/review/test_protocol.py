@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from weakspeech import InputError, read, suggest
-from weakspeech.corpus.agreement import agreement
-from weakspeech.corpus.scale import Scale
+from weakspeech.corpus.ratings.agreement import agreement
+from weakspeech.corpus.ratings.scale import Scale
 from weakspeech.reviewing.learning import Gain, doubling_gain
 
 

@@ -7,7 +7,7 @@ import pytest
 import soundfile
 
 import weakspeech as ws
-from weakspeech.corpus.audio import Span
+from weakspeech.corpus.audio.spans import Span
 from weakspeech.reviewing.playback import prepare
 
 

@@ -10,7 +10,7 @@ from weakspeech.cli.data_options import Classes, Cuts, split_classes, split_cuts
 from weakspeech.cli.groups import option_group
 
 if TYPE_CHECKING:
-    from weakspeech.measures.workers import Compute
+    from weakspeech.features.workers import Compute
     from weakspeech.rules.rule import Rule
 
 Output = Annotated[
@@ -29,7 +29,7 @@ def _compute(
     device: Annotated[Literal["auto", "cpu", "cuda", "mps"], typer.Option(help="For the networks.")] = "auto",
     scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Measure on this Dask cluster.")] = None,
 ) -> "Compute":
-    from weakspeech.measures.workers import Compute
+    from weakspeech.features.workers import Compute
 
     return Compute(jobs, device, scheduler)
 
@@ -77,7 +77,7 @@ def _settings(
 
 
 def _rules_in(file: Path, encoder: str) -> "list[Rule]":
-    from weakspeech.models.model import load
+    from weakspeech.pipeline.model import load
     from weakspeech.rules.rule import rules_in_file
 
     if file.suffix.lower() == ".py":

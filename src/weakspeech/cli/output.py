@@ -27,8 +27,8 @@ def check_outputs(outputs: Iterable[Path | None], *inputs: Iterable[StrPath]) ->
 
 def keep_ratings(output: Path | None) -> None:
     """Refuse to put a blank sheet in the place of one that someone has filled in."""
-    from weakspeech.corpus.columns import rater_of
-    from weakspeech.corpus.tables import read_table
+    from weakspeech.corpus.tables.columns import rater_of
+    from weakspeech.corpus.tables.tables import read_table
 
     if not output or not output.is_file():
         return
@@ -41,6 +41,6 @@ def keep_ratings(output: Path | None) -> None:
 
 
 def write_table(table: "pd.DataFrame", output: Path | None) -> None:
-    from weakspeech.corpus import sheets
+    from weakspeech.corpus.tables import writing
 
-    sheets.write_table(table, output)
+    writing.write_table(table, output)

@@ -37,6 +37,8 @@ class Corpus:
     origins: np.ndarray | None = None  # where each clip was listed, such as "clips.csv, row 5"
     assumptions: tuple[str, ...] = ()  # what was inferred, which the user should be told
     rejected: np.ndarray | None = None  # whether a rater marked each clip unusable
+    bounds: tuple[float, float] | None = None  # the lowest and highest rating that the scale allows, where stated
+    dimensions: tuple[str, ...] = ("label",)  # the name of each thing that is rated
 
     def __len__(self) -> int:
         return len(self.clips)
@@ -87,3 +89,13 @@ class Corpus:
     def with_labels(self, labels: np.ndarray | pd.Series) -> Self:
         """The same clips with other labels, NaN for unrated."""
         return replace(self, clips=self.clips.assign(label=np.asarray(labels)), ratings=None)
+
+    def dimension(self, name: str) -> Self:
+        """The corpus as rated on one of its `dimensions`."""
+        if name not in self.dimensions:
+            raise InputError(f'{self.name} has no dimension "{name}". It has {", ".join(self.dimensions)}.')
+        return self
+
+    def keep_ratings(self, keep: np.ndarray) -> Self:
+        """The same clips, of which only those that a boolean mask picks stay rated, on every dimension."""
+        return self.with_labels(self.clips.label.where(keep))

@@ -7,19 +7,19 @@ from pathlib import Path
 
 import pandas as pd
 
-from weakspeech.corpus.columns import SPELLINGS, key, named
 from weakspeech.corpus.corpus import UNITS, Corpus, Unit
-from weakspeech.corpus.folder import apply_pattern, walk
-from weakspeech.corpus.kaldi import list_kaldi
-from weakspeech.corpus.listing import Listing, concatenate, list_files, to_corpus
-from weakspeech.corpus.locate import is_audio_name, names_in
-from weakspeech.corpus.manifest import list_manifest
-from weakspeech.corpus.ratings import add_ratings
+from weakspeech.corpus.layouts.folder import apply_pattern, walk
+from weakspeech.corpus.layouts.kaldi import list_kaldi
+from weakspeech.corpus.layouts.listing import Listing, concatenate, list_files, to_corpus
+from weakspeech.corpus.layouts.locate import is_audio_name, names_in
+from weakspeech.corpus.layouts.manifest import list_manifest
+from weakspeech.corpus.layouts.standard import list_standard
+from weakspeech.corpus.layouts.textgrid import cut_by_tier, is_textgrid, read_tiers
+from weakspeech.corpus.ratings.sheets import add_ratings
 from weakspeech.corpus.slips import find_slips
-from weakspeech.corpus.standard import list_standard
-from weakspeech.corpus.tables import JSON_SUFFIXES, Table, TableSource, read_table, split_sheet
-from weakspeech.corpus.textgrid import cut_by_tier, is_textgrid, read_tiers
-from weakspeech.corpus.values import fold
+from weakspeech.corpus.tables.columns import SPELLINGS, key, named
+from weakspeech.corpus.tables.tables import JSON_SUFFIXES, Table, TableSource, read_table, split_sheet
+from weakspeech.corpus.tables.values import fold
 from weakspeech.corpus.wording import nearest, quoted
 from weakspeech.errors import InputError
 

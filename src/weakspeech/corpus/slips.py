@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from weakspeech.corpus.corpus import Corpus
-from weakspeech.corpus.names import positions
-from weakspeech.corpus.tables import cell_text
-from weakspeech.corpus.values import fold
+from weakspeech.corpus.ratings.names import positions
+from weakspeech.corpus.tables.tables import cell_text
+from weakspeech.corpus.tables.values import fold
 from weakspeech.corpus.wording import count, grouped, quoted
 
 MISSING_CODE = re.compile(r"-?9+")

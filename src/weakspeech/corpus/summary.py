@@ -5,9 +5,9 @@ import textwrap
 import numpy as np
 import pandas as pd
 
-from weakspeech.corpus.agreement import agreement
 from weakspeech.corpus.corpus import Corpus
-from weakspeech.corpus.scale import Scale
+from weakspeech.corpus.ratings.agreement import agreement
+from weakspeech.corpus.ratings.scale import Scale
 from weakspeech.corpus.wording import count
 
 MOST_NAMED = 8

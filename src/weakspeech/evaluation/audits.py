@@ -6,16 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from weakspeech.corpus.scale import Scale
-from weakspeech.corpus.values import to_number
+from weakspeech.corpus.ratings.scale import Scale
+from weakspeech.corpus.tables.values import to_number
 from weakspeech.evaluation import metrics
 from weakspeech.evaluation.cohort import Cohort
 from weakspeech.evaluation.intervals import FEWEST_SPEAKERS, Estimate, estimate
 from weakspeech.evaluation.linear import guess, standardised
 from weakspeech.evaluation.scored import Scored
 from weakspeech.evaluation.splits import deal, spellings
-from weakspeech.measures import recording
-from weakspeech.models.pooling import first_of
+from weakspeech.features import recording
+from weakspeech.grouping import first_of
 
 FALSE_ALARMS = 0.02  # the chance of any finding where there is nothing to find, shared among the audits
 LEAST_R = 0.15  # a weaker confound is not worth a warning, however sure

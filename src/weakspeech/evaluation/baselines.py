@@ -7,7 +7,7 @@ import numpy as np
 from weakspeech.evaluation.cohort import Cohort
 from weakspeech.evaluation.linear import guess, standardised
 from weakspeech.evaluation.scored import Scored
-from weakspeech.measures import acoustics
+from weakspeech.features import acoustics
 from weakspeech.rules.builtin import FAMILIES, TARGETS
 
 REFERENCE_CLIPS = 4000

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from weakspeech.corpus.values import fold, to_number
+from weakspeech.corpus.tables.values import fold, to_number
 from weakspeech.evaluation.intervals import Estimate, Statistic, estimate
 from weakspeech.evaluation.metrics import correlation
 from weakspeech.evaluation.scored import Scored

@@ -8,16 +8,16 @@ import numpy as np
 import pandas as pd
 
 from weakspeech.corpus.corpus import Corpus, Unit
-from weakspeech.corpus.scale import Scale, find_scale
+from weakspeech.corpus.ratings.scale import Scale, find_scale
 from weakspeech.corpus.wording import count, quoted
 from weakspeech.errors import InputError
 from weakspeech.evaluation import splits
 from weakspeech.evaluation.duplicates import find_duplicates, tie
 from weakspeech.evaluation.scored import Scored, median_cut
-from weakspeech.measures.encoders.source import find_encoder
-from weakspeech.measures.extract import choose_method
-from weakspeech.models.pooling import first_of, pool, renumber
-from weakspeech.models.study import Settings, Study
+from weakspeech.features.encoders.source import find_encoder
+from weakspeech.features.extract import choose_method
+from weakspeech.grouping import first_of, pool, renumber
+from weakspeech.pipeline.study import Settings, Study
 
 NEVER_HELD_OUT = -1
 

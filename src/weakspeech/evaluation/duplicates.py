@@ -8,11 +8,11 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
-from weakspeech.corpus.audio import Audio, read_spans
+from weakspeech.corpus.audio.spans import Audio, read_spans
 from weakspeech.corpus.corpus import Corpus
-from weakspeech.measures.acoustics.catalogue import MFCC_MEANS, MFCC_SPREADS
-from weakspeech.measures.extract import Measures, clip_spans, hash_files
-from weakspeech.models.pooling import first_of
+from weakspeech.features.acoustics.catalogue import MFCC_MEANS, MFCC_SPREADS
+from weakspeech.features.extract import Measures, clip_spans, hash_files
+from weakspeech.grouping import first_of
 
 NEAR_DB = 0.6  # a re-encoded copy's MFCC statistics lie within this distance, and two speakers' seldom do
 NEIGHBOURS = 3

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from weakspeech.corpus.agreement import Agreement, agreement, icc, kappa
 from weakspeech.corpus.corpus import Corpus, Unit
-from weakspeech.corpus.raters import are_classes
+from weakspeech.corpus.ratings.agreement import Agreement, agreement, icc, kappa
+from weakspeech.corpus.ratings.raters import are_classes
 from weakspeech.evaluation import metrics
 from weakspeech.evaluation.audits import Audit, Unusable, audit_confounds, audit_unusable, suspects
 from weakspeech.evaluation.change import Change, measure_change
@@ -18,7 +18,7 @@ from weakspeech.evaluation.intervals import Estimate, difference
 from weakspeech.evaluation.scored import Scored
 from weakspeech.evaluation.subgroups import Subgroup, measure_subgroups
 from weakspeech.evaluation.trial import Trial, quietly, run_trial, training_ratings
-from weakspeech.models.label import label
+from weakspeech.pipeline.label import label
 from weakspeech.rules.rule import Higher
 
 COMPARED = ("r", "uar", "mae")

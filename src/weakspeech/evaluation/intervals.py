@@ -16,7 +16,7 @@ from typing import Literal
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
-from weakspeech.models.pooling import pool, renumber
+from weakspeech.grouping import pool, renumber
 
 DRAWS = 2000
 MOST_CLUSTERS = 400  # more speakers are dealt into this many groups, which are as independent as they are

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from weakspeech.corpus.scale import Scale
+from weakspeech.corpus.ratings.scale import Scale
 from weakspeech.evaluation.scored import Scored, class_of
-from weakspeech.models.pooling import renumber
+from weakspeech.grouping import renumber
 
 PENALTIES = np.geomspace(1e-4, 10, 11)  # as shares of the features' total variance
 INNER_FOLDS = 5

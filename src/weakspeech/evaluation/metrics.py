@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from weakspeech.corpus.scale import Scale
+from weakspeech.corpus.ratings.scale import Scale
 from weakspeech.evaluation.intervals import Estimate, Phantoms, Statistic
 from weakspeech.evaluation.scored import Scored
 

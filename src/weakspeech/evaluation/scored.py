@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from weakspeech.corpus.scale import Scale
+from weakspeech.corpus.ratings.scale import Scale
 from weakspeech.evaluation.intervals import Estimate, Statistic, estimate
 
 # Each fold's model is trained on the other folds' speakers, so pooled answers are not independent, least of all where

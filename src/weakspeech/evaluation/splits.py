@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 
 from weakspeech.corpus.corpus import Corpus
-from weakspeech.corpus.scale import Scale
-from weakspeech.corpus.values import fold
+from weakspeech.corpus.ratings.scale import Scale
+from weakspeech.corpus.tables.values import fold
 from weakspeech.corpus.wording import count, quoted
 from weakspeech.errors import InputError
-from weakspeech.models.pooling import renumber
+from weakspeech.grouping import renumber
 
 FEWEST_RATED = 4
 ONE_OUT_UP_TO = 15

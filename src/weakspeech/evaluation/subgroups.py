@@ -12,7 +12,7 @@ from weakspeech.evaluation.intervals import FEWEST_SPEAKERS, Estimate
 from weakspeech.evaluation.metrics import METRICS
 from weakspeech.evaluation.scored import Scored
 from weakspeech.evaluation.splits import spellings
-from weakspeech.models.pooling import first_of
+from weakspeech.grouping import first_of
 
 SHOWN = ("r", "mae", "bias", "uar", "accuracy")
 MOST_GROUPS = 12

@@ -14,10 +14,10 @@ from weakspeech.corpus.corpus import UNITS, Corpus, Unit
 from weakspeech.evaluation import baselines
 from weakspeech.evaluation.cohort import NEVER_HELD_OUT, Cohort
 from weakspeech.evaluation.scored import Scored, class_of
-from weakspeech.models.card import Card
-from weakspeech.models.model import Model
-from weakspeech.models.train import train
-from weakspeech.models.unit_table import unit_table
+from weakspeech.pipeline.card import Card
+from weakspeech.pipeline.model import Model
+from weakspeech.pipeline.train import train
+from weakspeech.pipeline.unit_table import unit_table
 from weakspeech.progress import progress
 from weakspeech.rules.rule import Evidence, Rule
 from weakspeech.rules.voting import SIGN

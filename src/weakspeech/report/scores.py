@@ -10,10 +10,10 @@ import pandas as pd
 from weakspeech.corpus.corpus import Corpus
 from weakspeech.evaluation.change import in_order
 from weakspeech.evaluation.trial import quietly
+from weakspeech.features.acoustics import DESCRIPTIONS
+from weakspeech.features.workers import LOCAL, Compute
 from weakspeech.files import StrPath
-from weakspeech.measures.acoustics import DESCRIPTIONS
-from weakspeech.measures.workers import LOCAL, Compute
-from weakspeech.models.model import Model
+from weakspeech.pipeline.model import Model
 from weakspeech.report.page import places, render, write_text
 from weakspeech.rules.builtin import default_rules, is_vowel
 

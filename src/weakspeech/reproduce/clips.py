@@ -4,14 +4,14 @@ import numpy as np
 import pandas as pd
 
 from weakspeech.corpus.corpus import STANDARD, Corpus
-from weakspeech.corpus.scale import Scale
+from weakspeech.corpus.ratings.scale import Scale
 from weakspeech.errors import InputError
 from weakspeech.evaluation.duplicates import find_duplicates, tie
 from weakspeech.evaluation.splits import require_known_speakers, spellings
-from weakspeech.measures.extract import clip_jobs, measure_corpus
-from weakspeech.measures.record import Method
-from weakspeech.measures.workers import Compute
-from weakspeech.models.classes import class_indices, require_classes
+from weakspeech.features.extract import clip_jobs, measure_corpus
+from weakspeech.features.record import Method
+from weakspeech.features.workers import Compute
+from weakspeech.pipeline.classes import class_indices, require_classes
 
 
 def check_rated(corpus: Corpus, scale: Scale) -> None:

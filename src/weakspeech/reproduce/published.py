@@ -1,6 +1,6 @@
 """The speakers, counts and results that the two papers give."""
 
-from weakspeech.corpus.scale import Scale
+from weakspeech.corpus.ratings.scale import Scale
 
 # Purohit et al., section V. They call class 0 "Low-to-Mid severity", but its speakers are the least intelligible.
 UASPEECH_SCALE = Scale("numeric", ("low_intelligibility", "high_intelligibility"), (50,))

@@ -11,15 +11,15 @@ from sklearn.metrics import recall_score
 from sklearn.preprocessing import StandardScaler
 
 from weakspeech.corpus.corpus import Corpus
-from weakspeech.corpus.scale import Scale, find_scale
+from weakspeech.corpus.ratings.scale import Scale, find_scale
 from weakspeech.corpus.wording import count
 from weakspeech.errors import InputError
 from weakspeech.evaluation.splits import deal
-from weakspeech.measures.acoustics import PAPER_FAMILIES
-from weakspeech.measures.workers import LOCAL, Compute
-from weakspeech.models.classes import unit_weights
-from weakspeech.models.reliability.classifier import ReliabilityAwareClassifier
-from weakspeech.models.reliability.predictor import FEATURES, filled, typical_values
+from weakspeech.features.acoustics import PAPER_FAMILIES
+from weakspeech.features.workers import LOCAL, Compute
+from weakspeech.pipeline.classes import unit_weights
+from weakspeech.pipeline.reliability.classifier import ReliabilityAwareClassifier
+from weakspeech.pipeline.reliability.predictor import FEATURES, filled, typical_values
 from weakspeech.progress import progress
 from weakspeech.reproduce.clips import check_rated, measured_clips
 from weakspeech.reproduce.plots import draw_reliability

@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 
 from weakspeech import __version__
-from weakspeech.corpus.sheets import write_table
+from weakspeech.corpus.tables.writing import write_table
 from weakspeech.errors import InputError
+from weakspeech.features.cache import Cache
 from weakspeech.files import StrPath, atomic, check_output
-from weakspeech.measures.cache import Cache
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from weakspeech.corpus.values import fold
+from weakspeech.corpus.tables.values import fold
 from weakspeech.errors import InputError
-from weakspeech.measures.extract import clip_spans
+from weakspeech.features.extract import clip_spans
 from weakspeech.reviewing.learning import Learner
 from weakspeech.reviewing.ledger import Ledger
 from weakspeech.reviewing.playback import prepare

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from weakspeech.corpus.corpus import Corpus
-from weakspeech.corpus.scale import Scale
-from weakspeech.corpus.tables import cell_text
-from weakspeech.corpus.values import BLANKS, fold, to_number
+from weakspeech.corpus.ratings.scale import Scale
+from weakspeech.corpus.tables.tables import cell_text
+from weakspeech.corpus.tables.values import BLANKS, fold, to_number
 from weakspeech.corpus.wording import quoted
 from weakspeech.errors import InputError
-from weakspeech.models.study import Settings
+from weakspeech.pipeline.study import Settings
 
 USUAL_RANGE = (0, 100)
 RANGE = re.compile(r"(\S+) to (\S+) by (\S+)(?:, higher is (worse|better))?")

@@ -10,12 +10,12 @@ import pandas as pd
 from scipy import stats
 
 from weakspeech.corpus.corpus import Corpus
-from weakspeech.corpus.ratings import add_ratings
-from weakspeech.corpus.tables import Table
+from weakspeech.corpus.ratings.sheets import add_ratings
+from weakspeech.corpus.tables.tables import Table
 from weakspeech.errors import InputError
-from weakspeech.models.label import doubted_ratings
-from weakspeech.models.study import Settings, Study
-from weakspeech.models.train import train
+from weakspeech.pipeline.label import doubted_ratings
+from weakspeech.pipeline.study import Settings, Study
+from weakspeech.pipeline.train import train
 
 FEWEST_SPEAKERS = 12
 FOLDS = 4

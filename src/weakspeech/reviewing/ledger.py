@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from weakspeech.corpus.corpus import Corpus, Unit
-from weakspeech.corpus.ratings import covered_clips
-from weakspeech.corpus.tables import cell_text
-from weakspeech.corpus.values import fold
+from weakspeech.corpus.ratings.sheets import covered_clips
+from weakspeech.corpus.tables.tables import cell_text
+from weakspeech.corpus.tables.values import fold
 from weakspeech.corpus.wording import count
 from weakspeech.errors import InputError
-from weakspeech.models.pooling import first_of
+from weakspeech.grouping import first_of
 from weakspeech.reviewing.form import Form
 from weakspeech.reviewing.sheet import IDENTITY, Sheet
 

@@ -7,9 +7,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from weakspeech.corpus.audio import RATE, Span, read_spans
+from weakspeech.corpus.audio.spans import RATE, Span, read_spans
 from weakspeech.errors import UnusableAudio
-from weakspeech.measures.speech import HOP, LEVEL, find_speech, frame_power
+from weakspeech.features.speech import HOP, LEVEL, find_speech, frame_power
 
 PEAK = 0.89  # -1 dB, which leaves room for the browser's resampling
 PART_S = 40

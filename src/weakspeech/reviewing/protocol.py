@@ -9,8 +9,8 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from weakspeech.corpus.corpus import Corpus, Unit
-from weakspeech.models.pooling import first_of
-from weakspeech.models.suggest import Chooser
+from weakspeech.grouping import first_of
+from weakspeech.pipeline.suggest import Chooser
 from weakspeech.reviewing.ledger import Answer
 
 BLOCK = ("suggested",) * 6 + ("random",) * 2 + ("repeat", "shared")  # every ten answers, in a shuffled order

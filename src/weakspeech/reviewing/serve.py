@@ -16,13 +16,13 @@ import numpy as np
 import uvicorn
 
 from weakspeech.corpus.corpus import Corpus, Unit
-from weakspeech.corpus.scale import find_scale
-from weakspeech.corpus.units import mixes_with_ratings
-from weakspeech.corpus.values import BLANKS, fold
+from weakspeech.corpus.ratings.scale import find_scale
+from weakspeech.corpus.ratings.units import mixes_with_ratings
+from weakspeech.corpus.tables.values import BLANKS, fold
 from weakspeech.errors import InputError
 from weakspeech.files import StrPath, check_output
-from weakspeech.models.study import Settings
-from weakspeech.models.suggest import Chooser
+from weakspeech.pipeline.study import Settings
+from weakspeech.pipeline.suggest import Chooser
 from weakspeech.reviewing import QUESTION, SHEET
 from weakspeech.reviewing.app import LOOPBACK, Guard
 from weakspeech.reviewing.desk import Desk

@@ -11,9 +11,9 @@ from pathlib import Path
 import pandas as pd
 from filelock import FileLock
 
-from weakspeech.corpus.listing import with_decimal_points
-from weakspeech.corpus.sheets import write_table
-from weakspeech.corpus.tables import Table, read_bytes, read_table
+from weakspeech.corpus.layouts.listing import with_decimal_points
+from weakspeech.corpus.tables.tables import Table, read_bytes, read_table
+from weakspeech.corpus.tables.writing import write_table
 from weakspeech.corpus.wording import count
 from weakspeech.errors import InputError
 from weakspeech.files import StrPath

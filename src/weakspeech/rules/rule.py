@@ -15,12 +15,12 @@ from typing import Any, Literal, overload
 import numpy as np
 import pandas as pd
 
-from weakspeech.corpus.audio import RATE, Span, read_spans
+from weakspeech.corpus.audio.spans import RATE, Span, read_spans
 from weakspeech.corpus.corpus import Corpus
 from weakspeech.errors import InputError, UnusableAudio
+from weakspeech.features.extract import clip_spans
+from weakspeech.features.workers import LOCAL, Compute
 from weakspeech.files import StrPath
-from weakspeech.measures.extract import clip_spans
-from weakspeech.measures.workers import LOCAL, Compute
 
 Higher = Literal["worse", "better"]
 OWN_FAMILY = "own"

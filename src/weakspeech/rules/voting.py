@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from weakspeech.corpus.scale import Scale
-from weakspeech.corpus.values import fold
+from weakspeech.corpus.ratings.scale import Scale
+from weakspeech.corpus.tables.values import fold
 from weakspeech.corpus.wording import quoted
 from weakspeech.errors import InputError
 from weakspeech.rules.label_model import LabelModel

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from weakspeech.corpus.audio import RATE
+from weakspeech.corpus.audio.spans import RATE
 from weakspeech.errors import InputError
 from weakspeech.files import StrPath, atomic
 from weakspeech.synthesis.source_filter import VOWELS, Voice

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from weakspeech.corpus.audio import RATE
+from weakspeech.corpus.audio.spans import RATE
 from weakspeech.synthesis.source_filter import STEP, VOWELS, Voice, phonate
 
 CLEAR = Voice()

@@ -1,0 +1,1 @@
+"""Rating sheets, their raters and their scale."""

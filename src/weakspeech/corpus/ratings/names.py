@@ -1,0 +1,134 @@
+"""Which recordings a rating sheet's id stands for: a file, a speaker, a folder or the start of a name."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import takewhile
+from typing import TypeVar
+
+import numpy as np
+
+from weakspeech.corpus.layouts.locate import AUDIO_NAME
+from weakspeech.corpus.tables.values import fold
+
+Key = TypeVar("Key", bound=Hashable)
+RUN = re.compile(r"[^\W\d_]+|\d+|.", re.DOTALL)  # letters, digits, or one other character
+
+
+def plain(path: str) -> str:
+    """A path without what differs between systems and copies: case, Unicode form, slashes and the audio suffix."""
+    return AUDIO_NAME.sub("", fold(path).replace("\\", "/")).removeprefix("./")
+
+
+def starts(name: str) -> Iterator[str]:
+    """The starts of a name, longest first, that split no word or number: "P1" starts "P1_a", and not "P10"."""
+    return (name[: run.start()] for run in reversed(list(RUN.finditer(name))) if run.start())
+
+
+def positions(keys: Iterable[Key]) -> dict[Key, list[int]]:
+    """Where each key stands."""
+    found = defaultdict(list)
+    for at, name in enumerate(keys):
+        found[name].append(at)
+    return dict(found)
+
+
+class Names:
+    """Finds clips by name. Each index is built when it is first needed."""
+
+    def __init__(self, paths: np.ndarray, files: np.ndarray, speakers: np.ndarray) -> None:
+        self.files, self.speakers = files, speakers
+        self.by_path, self.by_file = positions(paths), positions(files)
+        self.by_speaker = positions(map(fold, speakers))
+
+    @cached_property
+    def parts(self) -> list[list[str]]:
+        return [plain(file).split("/") for file in self.files]
+
+    @cached_property
+    def by_stem(self) -> dict[str, list[int]]:
+        return positions(parts[-1] for parts in self.parts)
+
+    @cached_property
+    def by_tail(self) -> dict[str, list[int]]:
+        found = defaultdict(list)
+        for at, parts in enumerate(self.parts):
+            for depth in range(1, len(parts) + 1):
+                found["/".join(parts[-depth:])].append(at)
+        return dict(found)
+
+    @cached_property
+    def root_depth(self) -> int:
+        return _shared_folders(self.parts)
+
+    def of_files(self, names: Collection[str], folder: str) -> dict[str, list[int]]:
+        """The clips of the files that each path names: from `folder`, as the corpus wrote it, or by its end."""
+        found = {}
+        for name in names:
+            file = os.path.abspath(os.path.join(folder, name.replace("\\", "/")))
+            if exact := self.by_file.get(file) or self.by_path.get(name):
+                found[name] = exact
+            elif os.path.isfile(file):  # a link to a recording of this corpus, or a recording outside it
+                found[name] = self._same_file(file, name)
+        parts = {name: plain(name).split("/") for name in names if name not in found}
+        shared = _shared_folders([parts for parts in parts.values() if len(parts) > 1])
+        return found | {name: self._by_end(parts[name], shared) for name in parts}
+
+    def _by_end(self, parts: list[str], shared: int) -> list[int]:
+        """A moved tree may have another root, but B/1.wav is never A/1.wav: the folders below the root must agree."""
+        for dropped in range(min(shared + 1, len(parts))):
+            clips = self.by_tail.get("/".join(parts[dropped:]), [])
+            if clips and (not dropped or len(parts) - dropped >= len(self.parts[clips[0]]) - self.root_depth):
+                return clips
+        return []
+
+    def _same_file(self, file: str, name: str) -> list[int]:
+        namesakes = self.by_stem.get(plain(name).rpartition("/")[2], [])
+        return [at for at in namesakes if os.path.isfile(self.files[at]) and os.path.samefile(self.files[at], file)]
+
+    def of_ids(self, ids: Sequence[str], *, whole: bool) -> tuple[dict[str, list[int]], dict[int, str]]:
+        """The clips in a folder called by an id, or whose name starts with one (or, with `whole`, is one).
+
+        Also gives, for the other clips, the part of their path that is shaped and placed like those ids.
+        """
+        wanted = {plain(name): name for name in ids}
+        found, places, others = defaultdict(list), set(), []
+        for at, parts in enumerate(self.parts if ids else []):
+            for depth, name in self._candidates(parts, whole):
+                if name in wanted:
+                    found[wanted[name]].append(at)
+                    places.add((depth, _shape(name)))
+                    break
+            else:
+                others.append(at)
+        alike = {}
+        for at in others if places else []:
+            fitting = ((d, name) for d, name in self._candidates(self.parts[at], whole) if (d, _shape(name)) in places)
+            for depth, name in fitting:
+                written = self.files[at].split(os.sep)[-1 - depth][: len(name)]
+                alike[at] = written if fold(written) == name else name
+                break
+        return dict(found), alike
+
+    @staticmethod
+    def _candidates(parts: list[str], whole: bool) -> Iterator[tuple[int, str]]:
+        yield from ((0, name) for name in [*parts[-1:] * whole, *starts(parts[-1])])
+        yield from enumerate(parts[-2:-5:-1], 1)
+
+
+def _shared_folders(paths: list[list[str]]) -> int:
+    """How many leading folders the paths have in common."""
+    levels = zip(*(parts[:-1] for parts in paths), strict=False)
+    return len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
+
+
+def _shape(name: str) -> str:
+    return re.sub(r"\d+", "0", re.sub(r"[^\W\d_]+", "a", name))
+
+
+def name_people(ids: Iterable[str]) -> bool:
+    """False where ids such as P01_pre and P01_post look like recordings of one person."""
+    heads = [head[0] for name in set(map(fold, ids)) if (head := re.match(r"[^\W\d_]*[ _-]?\d+(?=\D)", name))]
+    return len(set(heads)) == len(heads)

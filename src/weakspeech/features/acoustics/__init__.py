@@ -1,0 +1,18 @@
+"""Acoustic measures of one clip: voice quality, prosody, timing, articulation and spectrum."""
+
+import numpy as np
+
+from weakspeech.features.acoustics.catalogue import DESCRIPTIONS, PAPER_FAMILIES
+
+__all__ = ["DESCRIPTIONS", "NAMES", "PAPER_FAMILIES", "VERSION", "measure_acoustics"]
+
+VERSION = 4  # part of the cache's key: raise it when any value changes
+NAMES = tuple(DESCRIPTIONS)
+
+
+def measure_acoustics(speech: np.ndarray) -> np.ndarray:
+    """The measures of `speech`, as `isolate_speech` returns it, in the order of NAMES. NaN means "does not apply"."""
+    from weakspeech.features.acoustics.summary import summarise  # loads numba, which a warm cache never needs
+
+    found = summarise(speech)
+    return np.array([found.get(name, np.nan) for name in NAMES], dtype=np.float64)

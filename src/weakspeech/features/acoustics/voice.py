@@ -1,0 +1,95 @@
+"""Voice quality: how periodic, steady and rich in harmonics the voice is."""
+
+import numpy as np
+
+from weakspeech.features.acoustics import cycles, spectra
+from weakspeech.features.acoustics.catalogue import BAND_EDGES_HZ
+from weakspeech.features.acoustics.series import decibels, fit_line, mean, quantiles, spread
+from weakspeech.features.acoustics.tracks import FEWEST_FRAMES, Tracks
+
+MASK_SHARE = 0.01  # of each frame's power, taken as noise
+PAIRED = 0.8  # a period whose halves correlate so well is a pair of cycles
+PITCH_BREAK_RATIO = 1.2  # about 3 semitones within 10 ms
+
+_EDGES_HZ = np.array(BAND_EDGES_HZ, float)
+_WIDTHS_HZ, _CENTRES_HZ = np.diff(_EDGES_HZ), (_EDGES_HZ[1:] + _EDGES_HZ[:-1]) / 2
+_LOW, _NARROW = BAND_EDGES_HZ.index(1000), BAND_EDGES_HZ.index(4000)
+
+
+def voice_quality(tracks: Tracks) -> dict[str, float]:
+    """Measured wherever there should be voice, so that a voice that fails scores badly and does not go missing."""
+    frames = tracks.phonated if tracks.phonated.any() else tracks.sounding
+    cpp_db = tracks.cpp_db[frames]
+    half, once, twice = tracks.correlation[frames].T
+    hnr_db = _harmonicity_db(once)
+    found = {
+        "cpps_db": mean(cpp_db),
+        "cpps_masked_db": mean(tracks.masked_cpp_db[frames]),
+        "cpps_sd_db": spread(cpp_db),
+        "hnr_db": mean(hnr_db),
+        "hnr_masked_db": mean(_harmonicity_db(once * (1 - MASK_SHARE))),
+        "hnr_sd_db": spread(hnr_db),
+        # A subharmonic with a share s of the power makes two cycles correlate better than one, by 2s.
+        "subharmonic_pct": 50 * mean(np.maximum(np.where(half > PAIRED, once - half, twice - once), 0)),
+        "h1_h2_db": mean(tracks.h1_h2_db[tracks.voiced]),
+        **_perturbation(tracks),
+        **_breaks(tracks),
+        **_slope(tracks.bands[frames, spectra.PLAIN]),
+    }
+    return found | {"avqi": avqi(found)}
+
+
+def avqi(found: dict[str, float]) -> float:
+    """The regression of the Acoustic Voice Quality Index, version 03.01 (Barsties and Maryn 2016), on our measures."""
+    return 2.8902 * (
+        4.152
+        - 0.177 * found["cpps_db"]
+        - 0.006 * found["hnr_db"]
+        - 0.037 * found["shimmer_pct"]
+        + 0.941 * found["shimmer_db"]
+        + 0.01 * found["slope_db"]
+        + 0.093 * found["tilt_db"]
+    )
+
+
+def _harmonicity_db(correlation: np.ndarray) -> np.ndarray:
+    """From -9.5 dB, where even noise correlates by chance, to 40 dB."""
+    harmonic = np.minimum(np.maximum(correlation, 0.1), 0.9999)
+    return 10 * np.log10(harmonic / (1 - harmonic))
+
+
+def _perturbation(tracks: Tracks) -> dict[str, float]:
+    sums = tracks.perturbation[tracks.perturbation[:, cycles.CYCLES] > 0].T
+    means = sums.sum(axis=1) / (sums[cycles.CYCLES].sum() or np.nan)
+    return {
+        "jitter_pct": 100 * means[cycles.JITTER],
+        "jitter_rap_pct": 100 * means[cycles.RAP],
+        "shimmer_pct": 100 * means[cycles.SHIMMER],
+        "shimmer_db": means[cycles.SHIMMER_DB],
+        # In running speech the means are swollen by the edges of syllables, and the medians are not.
+        "jitter_median_pct": 100 * quantiles(sums[cycles.RAP] / sums[cycles.CYCLES], 0.5)[0],
+        "shimmer_median_pct": 100 * quantiles(sums[cycles.SHIMMER] / sums[cycles.CYCLES], 0.5)[0],
+    }
+
+
+def _breaks(tracks: Tracks) -> dict[str, float]:
+    voiced, period = tracks.voiced, tracks.period + 1e-9
+    vocalic = tracks.vocalic if np.count_nonzero(tracks.vocalic) >= FEWEST_FRAMES else tracks.sounding
+    ratio = period[1:] / period[:-1]
+    unbroken = voiced[1:] & voiced[:-1] & (ratio < PITCH_BREAK_RATIO) & (ratio > 1 / PITCH_BREAK_RATIO)
+    return {
+        "voiced_share": mean(voiced[tracks.sounding]),
+        "voice_break_share": 1 - mean(voiced[vocalic]),
+        "pitch_break_share": 1 - mean(unbroken[vocalic[1:] & vocalic[:-1]]),
+    }
+
+
+def _slope(bands: np.ndarray) -> dict[str, float]:
+    """Mean power density above 1 kHz against that below: of the long-term spectrum, and of its straight trend."""
+    power = bands.sum(axis=0, dtype=np.float64) + len(bands) * spectra.BAND_FLOOR[spectra.PLAIN] + 1e-12
+    per_hz, _ = fit_line(_CENTRES_HZ[:_NARROW], 10 * np.log10(power / _WIDTHS_HZ)[:_NARROW])
+    trend = _WIDTHS_HZ * 10 ** (per_hz * _CENTRES_HZ / 10)
+    return {
+        name: decibels(values[_LOW:].sum() / values[:_LOW].sum() / 9)  # AVQI's upper band is 1 to 10 kHz
+        for name, values in (("slope_db", power), ("tilt_db", trend))
+    }

@@ -1,0 +1,181 @@
+from itertools import groupby, product
+
+import numpy as np
+import pandas as pd
+import pytest
+import soundfile
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+import weakspeech as ws
+from weakspeech.features.encoders.ctc import align
+from weakspeech.features.encoders.encoder import WINDOW_S, Pool, Utterance, load_encoder, windows
+from weakspeech.features.encoders.scores import Reading, as_spoken, score
+from weakspeech.features.encoders.source import CTC_FAMILY, find_encoder
+from weakspeech.features.encoders.whisper import Whisper, share_words
+from weakspeech.features.encoders.whisper_network import _attention, log_mel
+
+TINY, CTC = "openai/whisper-tiny", "facebook/wav2vec2-base-960h"
+SENTENCES = ["The children are playing in the garden", "Please open the window", "We will have dinner at seven today"]
+
+
+@pytest.fixture(scope="module")
+def exact():
+    return Whisper(find_encoder(TINY), "cpu", torch.float32)
+
+
+def test_our_forward_pass_equals_that_of_transformers(exact, say):
+    from transformers import WhisperFeatureExtractor, WhisperForConditionalGeneration
+
+    speech = np.pad(say(SENTENCES[0]), (0, 480_000))[:480_000]
+    folder, tokens = find_encoder(TINY).folder, [50258, 50259, 50359, 50363, 440, 2227, 366]
+    features = WhisperFeatureExtractor.from_pretrained(folder)(speech, sampling_rate=16000, return_tensors="pt")
+    with torch.inference_mode():
+        stock = WhisperForConditionalGeneration.from_pretrained(folder)
+        fired = []
+        stock.model.encoder.layers[1].fc2.register_forward_pre_hook(lambda _, inputs: fired.extend(inputs[0]))
+        theirs = stock(features.input_features, decoder_input_ids=torch.tensor([tokens]), output_hidden_states=True)
+        mel, network = log_mel(speech, 80), exact.network
+        layers, units = zip(*network.encode([mel[:200], mel]), strict=True)  # beside another clip
+        whole = network.logits(network.decode(network.listen(layers[-1]), [tokens[:4], tokens]))[1]
+        memories = network.listen(layers[-1][1:])
+        for step in [tokens[:4], *([token] for token in tokens[4:])]:
+            (last,) = network.logits(network.decode(memories, [step]))
+    np.testing.assert_allclose(mel.T, features.input_features[0], atol=1e-3)
+    np.testing.assert_allclose(layers[1][1], theirs.encoder_hidden_states[2][0], atol=5e-3, rtol=1e-3)
+    np.testing.assert_allclose(units[1][1], fired[0], atol=5e-3, rtol=1e-3)
+    np.testing.assert_allclose(whole, theirs.logits[0], atol=5e-3)
+    np.testing.assert_allclose(last[0], theirs.logits[0, -1], atol=5e-3)
+
+
+@pytest.mark.parametrize(("asked", "known"), [(1, 9), (1, 201), (7, 201), (201, 201), (403, 403), (1001, 1001)])
+def test_attention_in_bfloat16_equals_that_of_torch(asked, known):
+    random = torch.Generator().manual_seed(0)
+    parts = [torch.randn(1, 8, length, 64, generator=random).bfloat16() for length in (asked, known, known)]
+    exact = torch.nn.functional.scaled_dot_product_attention(*(part.float() for part in parts))
+    np.testing.assert_allclose(_attention(*parts, causal=False).float(), exact, atol=0.02)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_a_clip_does_not_depend_on_its_batch(say, dtype):
+    encoder = Whisper(find_encoder(TINY), "cpu", dtype)
+    clips = [Utterance(say(text), prompt, True) for text in SENTENCES for prompt in (text, "")]
+    for clip, together in zip(clips, encoder.hear(clips, "en"), strict=True):
+        (alone,) = encoder.hear([clip], "en")
+        np.testing.assert_allclose(alone.embedding, together.embedding, atol=2e-3)
+        assert alone.scores == pytest.approx(together.scores, abs=0.02)
+
+
+@pytest.mark.parametrize("name", [TINY, CTC])
+def test_the_recogniser_follows_the_right_prompt_and_not_a_wrong_one(say, name):
+    speech = say(SENTENCES[0])
+    noisy = speech + np.random.default_rng(0).normal(0, 0.08, len(speech)).astype(np.float32)
+    cases = [(speech, SENTENCES[0]), (speech, SENTENCES[2]), (speech, ""), (noisy, "")]
+    right, wrong, clear, masked = load_encoder(find_encoder(name), "cpu").hear(
+        [Utterance(*case, True) for case in cases], "en"
+    )
+    assert right.scores["prompt_words_missed"] + 2 < wrong.scores["prompt_words_missed"] <= 7
+    assert clear.scores["heard_probability"] > masked.scores["heard_probability"]
+    assert "heard_probability" not in right.scores
+
+
+def test_an_english_recogniser_abstains_in_italian(say):
+    (hearing,) = load_encoder(find_encoder(CTC), "cpu").hear([Utterance(say(SENTENCES[1]), "Apri", True)], "it")
+    assert hearing.scores == {}
+    assert hearing.embedding.shape == (5 * 768 + 2 * 3072,)
+
+
+@pytest.mark.parametrize("kind", CTC_FAMILY)
+def test_every_kind_of_the_wav2vec_family_gives_an_embedding(say, kind, tmp_path):
+    from transformers import AutoConfig, AutoModel
+
+    sizes = {"hidden_size": 32, "intermediate_size": 48, "num_attention_heads": 2, "conv_dim": [16] * 7}
+    AutoModel.from_config(AutoConfig.for_model(kind, num_hidden_layers=6, **sizes)).save_pretrained(tmp_path)
+    (hearing,) = load_encoder(find_encoder(str(tmp_path)), "cpu").hear([Utterance(say("Hello"), "", True)], "en")
+    assert np.isfinite(hearing.embedding).sum() == 5 * 32 + 2 * 48
+
+
+def test_pooling_by_hand():
+    pool = Pool(1)
+    pool.add(0, torch.tensor([[5.0, 1.0]]), torch.tensor([[12.0, -1.0]]))
+    pool.add(0, torch.tensor([[0.0, 2.0], [9.0, 1.0]]), torch.tensor([[0.0, -1.0], [-3.0, 3.0]]))
+    np.testing.assert_allclose(pool.embedding(), [1 / 3, -1 / 3, 2, 1], atol=1e-4)
+
+
+def test_a_held_vowel_gets_no_invented_words(exact, say):
+    assert exact.hear([Utterance(say("ah"), "", False)], "en")[0].scores == {}
+
+
+def test_a_passage_past_30_s_is_heard_to_its_end(exact, say):
+    passage = ". ".join(SENTENCES * 6)
+    speech = say(passage)
+    spoilt = np.concatenate([speech[: 31 * 16000], speech[31 * 16000 :][::-1]])
+    whole, ending_badly = exact.hear([Utterance(samples, passage, True) for samples in (speech, spoilt)], "en")
+    assert len(speech) > 35 * 16000
+    assert whole.scores["prompt_missed_share"] < 0.2
+    assert ending_badly.scores["prompt_words_missed"] > whole.scores["prompt_words_missed"] + 3
+    assert np.abs(whole.embedding - ending_badly.embedding).max() > 0.01
+
+
+def test_the_language_is_detected(say, tmp_path):
+    soundfile.write(
+        tmp_path / "a.wav", say("Guten Morgen, wir gehen heute mit der ganzen Familie in die Stadt", "de"), 16000
+    )
+    model = ws.measure(ws.read(tmp_path / "a.wav"))
+    given_de, given_en = (ws.measure(ws.read(tmp_path / "a.wav"), language=code) for code in ("de", "en"))
+    pd.testing.assert_frame_equal(model, given_de)
+    assert given_de.language_log_odds[0] > given_en.language_log_odds[0]
+    with pytest.raises(ws.InputError, match='no language "klingon"'):
+        ws.measure(ws.read(tmp_path / "a.wav"), language="Klingon")
+
+
+@pytest.mark.parametrize("content", [None, "{}", '{"model_type": "bert"}', '{"model_type": "whisper"}'])
+def test_an_encoder_that_cannot_be_loaded_names_the_way_out(voices, tmp_path, content):
+    if content:
+        (tmp_path / "config.json").write_text(content)
+        (tmp_path / "model.safetensors").write_bytes(b"cut short")
+    with pytest.raises(ws.InputError, match="--encoder none"):
+        ws.measure(ws.read(voices.new), encoder=str(tmp_path))
+
+
+@given(st.integers(1600, 130 * 16000))
+def test_windows_cover_everything_and_fit(length):
+    speech = np.sin(np.arange(length, dtype=np.float32) ** 0.5)
+    pieces = windows(speech)
+    assert sum(map(len, pieces)) == length
+    assert max(map(len, pieces)) <= WINDOW_S * 16000
+    assert min(map(len, pieces)) >= min(length, 10 * 16000)
+
+
+def test_words_go_to_the_window_that_heard_them():
+    heard = [["One", "too", "three,"], ["for", "five", "six", "seven."]]
+    words = ["one", "two", "three", "four", "five", "six", "seven"]
+    assert share_words(words, heard) == [words[:3], words[3:]]
+
+
+def test_scores_by_hand():
+    reading = Reading("ab cd", np.array([0, -3.0, -3.0]), np.array([0, -1.0, -3.0]), np.array([0, 1, 1]))
+    scores = score([reading], 2.0, prompted=True)
+    assert scores["prompt_probability"] == pytest.approx((1 + 2 * np.exp(-3)) / 3)
+    assert scores["prompt_words_missed"] == pytest.approx(1 - np.exp(-2))
+    assert (scores["prompt_worst_word_nats"], scores["prompt_shortfall_nats"]) == (6, 2)
+    assert scores["prompt_letters_per_s"] == 2
+
+
+def test_prompts_differ_only_by_their_words():
+    assert {as_spoken(text) for text in ("NOW I GO", "now  i go", " Now I go. ")} == {"Now I go"}
+    assert as_spoken("...") == ""
+
+
+@given(st.integers(0, 1000), st.lists(st.integers(1, 2), min_size=1, max_size=4))
+def test_alignment_lies_on_the_best_of_all_paths(seed, codes):
+    frames = np.log(np.random.default_rng(seed).dirichlet(np.ones(3), 5))
+    paths = [path for path in product(range(3), repeat=5) if [c for c, _ in groupby(path) if c] == codes]
+    places = align(frames, np.array(codes), 0)
+    if not paths:
+        assert (places == -1).all()
+        return
+    best = max(paths, key=lambda path: frames[range(5), path].sum())
+    runs = [list(times) for code, times in groupby(range(5), best.__getitem__) if code]
+    assert list(places) == [max(run, key=lambda time: frames[time, best[time]]) for run in runs]
