@@ -26,7 +26,7 @@ _HOMES = {
     "explain": "report.scores",
     "label": "pipeline.label",
     "load": "pipeline.model",
-    "measure": "features.extract",
+    "measure": "features.measure_table",
     "read": "corpus.read",
     "reproduce_reliability": "reproduce.reliability",
     "reproduce_wss": "reproduce.wss",
@@ -45,7 +45,7 @@ if TYPE_CHECKING:
     from weakspeech.errors import InputError as InputError
     from weakspeech.features.cache import cache_info as cache_info
     from weakspeech.features.cache import clear_cache as clear_cache
-    from weakspeech.features.extract import measure as measure
+    from weakspeech.features.measure_table import measure as measure
     from weakspeech.features.workers import Compute as Compute
     from weakspeech.pipeline.label import label as label
     from weakspeech.pipeline.model import Model as Model

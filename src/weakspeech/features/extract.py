@@ -12,15 +12,13 @@ from math import isnan
 import numpy as np
 import pandas as pd
 
-from weakspeech import defaults
 from weakspeech.corpus.audio.spans import Span
 from weakspeech.corpus.corpus import Corpus
-from weakspeech.corpus.tables.writing import beside
 from weakspeech.features.cache import Cache
 from weakspeech.features.encoders.scores import as_spoken
-from weakspeech.features.encoders.source import EncoderSource, find_encoder
+from weakspeech.features.encoders.source import EncoderSource
 from weakspeech.features.record import NAMES, VERSIONS, Job, Method, Record, measure_jobs
-from weakspeech.features.workers import LOCAL, Compute, run_batches
+from weakspeech.features.workers import Compute, run_batches
 from weakspeech.progress import progress
 
 BATCH_CLIPS = 16
@@ -50,15 +48,6 @@ class Measures:
 
     def take(self, rows: np.ndarray) -> "Measures":
         return self if rows.dtype == bool and rows.all() else Measures(*(part[rows] for part in vars(self).values()))
-
-
-def measure(
-    corpus: Corpus, *, encoder: str = defaults.ENCODER, language: str | None = None, compute: Compute = LOCAL
-) -> pd.DataFrame:
-    """One row a clip: its own columns but `label`, then every measure and a `note`. docs/measures.md lists them."""
-    measures = measure_corpus(corpus, choose_method(corpus, find_encoder(encoder), language, compute), compute)
-    own = [column for column in corpus.given if column != "label"]
-    return beside(corpus.clips[own], measures.table.assign(note=measures.notes))
 
 
 def clip_spans(corpus: Corpus) -> list[Span]:
