@@ -14,7 +14,7 @@ import numpy as np
 from playwright.sync_api import sync_playwright
 
 import weakspeech as ws
-from weakspeech.reviewing.serve import open_desk, serving
+from weakspeech.reviewing.serve import open_session, serving
 
 ANSWERS = 50
 LISTENING_MS = 1500
@@ -35,16 +35,16 @@ def main(manifest: str) -> None:
     rated = ws.read(manifest)
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         unrated = rated.with_labels(np.full(len(rated), np.nan))
-        desk = open_desk(unrated, Path(folder, "review.csv"), rater="A")
+        session = open_session(unrated, Path(folder, "review.csv"), rater="A")
         quiet = ["--disable-gpu", "--disable-background-networking"]
         page = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet).new_page()
         page.add_init_script(STOPWATCH)
-        with serving(desk, socket.create_server(("127.0.0.1", 0))) as (address, _):
+        with serving(session, socket.create_server(("127.0.0.1", 0))) as (address, _):
             page.goto(address)
             page.wait_for_selector("#player[aria-busy=false]")
             for _ in range(ANSWERS):
                 page.wait_for_timeout(LISTENING_MS)
-                page.keyboard.type(f"{rated.clips.label[desk._main[0].clips[0]]:.0f}\n")
+                page.keyboard.type(f"{rated.clips.label[session._main[0].clips[0]]:.0f}\n")
             page.wait_for_timeout(LISTENING_MS)
             delays = page.evaluate("delays")
     middle, most, worst = np.percentile(delays, [50, 90, 100])

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from weakspeech import read
-from weakspeech.reviewing.serve import open_desk, serving
+from weakspeech.reviewing.serve import open_session, serving
 from weakspeech.synthesis import write_corpus
 
 
@@ -38,29 +38,29 @@ def sheet(tmp_path):
 
 @pytest.fixture
 def sit(corpus, sheet, settings):
-    """Opens a desk, as a start of the server does."""
+    """Opens a session, as a start of the server does."""
 
     def make(corpus=corpus, output=sheet, **options):
-        return open_desk(corpus, output, **{"per": "visit", "rater": "A", **settings, **options})
+        return open_session(corpus, output, **{"per": "visit", "rater": "A", **settings, **options})
 
     return make
 
 
 @pytest.fixture
 def head():
-    """The item that a desk shows, with what the page is never told."""
-    return lambda desk, queue="main": desk._items[desk.view()[queue][0]["id"]]
+    """The item that a session shows, with what the page is never told."""
+    return lambda session, queue="main": session._items[session.view()[queue][0]["id"]]
 
 
 @pytest.fixture
 def rate(head, severity):
-    """Gives a desk's next items their true severity, and returns them."""
+    """Gives a session's next items their true severity, and returns them."""
 
-    def give(desk, number=1):
+    def give(session, number=1):
         items = []
         for _ in range(number):
-            items.append(head(desk))
-            desk.answer(items[-1].id, "rated", str(severity[items[-1].clips[0]]))
+            items.append(head(session))
+            session.answer(items[-1].id, "rated", str(severity[items[-1].clips[0]]))
         return items
 
     return give
@@ -74,8 +74,8 @@ def rows(sheet):
 @pytest.fixture
 def serve():
     @contextmanager
-    def run(desk):
-        with socket.create_server(("127.0.0.1", 0)) as listener, serving(desk, listener) as addresses:
+    def run(session):
+        with socket.create_server(("127.0.0.1", 0)) as listener, serving(session, listener) as addresses:
             yield addresses
 
     return run

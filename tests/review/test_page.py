@@ -88,8 +88,8 @@ def test_from_no_ratings_through_a_killed_server_to_a_model(page, manifest, shee
 def test_classes_hostile_text_and_two_tabs(page, corpus, sit, serve, rows):
     markup = '<img src="x" onerror="throw 1">'
     clips = corpus.clips[["speaker"]].assign(path=corpus.files, text=markup)[:12]
-    desk = sit(ws.read(clips), per="speaker", classes=("<b>mild", "severe"), rater=markup, question=markup, memo={})
-    with serve(desk) as (address, _):
+    session = sit(ws.read(clips), per="speaker", classes=("<b>mild", "severe"), rater=markup, question=markup, memo={})
+    with serve(session) as (address, _):
         shown(page, address)
         for part in ("#prompt", "#rater", "#question", "#clips li:last-child .text"):
             expect(page.locator(part)).to_have_text(markup)
@@ -112,10 +112,10 @@ def test_classes_hostile_text_and_two_tabs(page, corpus, sit, serve, rows):
 def test_a_long_tone_is_drawn_at_its_pitch_and_plays_through_its_parts(page, corpus, sit, serve, tmp_path, monkeypatch):
     monkeypatch.setattr("weakspeech.reviewing.playback.PART_S", 10)
     soundfile.write(tmp_path / "tone.wav", 0.3 * np.sin(2 * np.pi * 2000 * np.arange(19 * 16_000) / 16_000), 16_000)
-    desk = sit(ws.read(pd.DataFrame({"path": [tmp_path / "tone.wav", *corpus.files[:3]]})), per="clip", memo={})
-    while (item := desk._items[desk.view()["main"][0]["id"]]).unit:
-        desk.answer(item.id, "skipped", "")
-    with serve(desk) as (address, _):
+    session = sit(ws.read(pd.DataFrame({"path": [tmp_path / "tone.wav", *corpus.files[:3]]})), per="clip", memo={})
+    while (item := session._items[session.view()["main"][0]["id"]]).unit:
+        session.answer(item.id, "skipped", "")
+    with serve(session) as (address, _):
         shown(page, address)
         column = page.evaluate("[...spectrogram.getContext('2d').getImageData(450, 0, 1, 256).data]")
         assert (255 - np.argmax(column[1::4])) * 8000 / 256 == pytest.approx(2000, abs=32)

@@ -48,8 +48,8 @@ def test_only_the_page_itself_gets_in(sit, serve, client, sheet):
 
 def test_nothing_tells_the_rater_whose_voice_it_is_or_why_it_came(sit, rate, serve, client):
     rate(sit(per="speaker", rater="B"), 3)
-    desk, orders, ids = sit(per="speaker"), set(), []
-    with serve(desk) as (page, _):
+    session, orders, ids = sit(per="speaker"), set(), []
+    with serve(session) as (page, _):
         for _ in range(20):
             view = client.get(page + "view")
             shown = view.json()["main"][0]
@@ -60,11 +60,11 @@ def test_nothing_tells_the_rater_whose_voice_it_is_or_why_it_came(sit, rate, ser
                 assert secret not in said
             assert not {"etag", "last-modified", "content-disposition"} & set(sound.headers)
             assert len(sound.content) == 44 + 2 * soundfile.info(io.BytesIO(sound.content)).frames  # no tags
-            (item,) = rate(desk)
+            (item,) = rate(session)
             orders.add(tuple(np.argsort(item.clips)))
             ids.append(item.id)
     assert len(orders) > 4 and len(set(ids)) == 20
-    assert {answer.queue for answer in desk.ledger.own} == {"suggested", "random", "repeat", "shared"}
+    assert {answer.queue for answer in session.store.own} == {"suggested", "random", "repeat", "shared"}
 
 
 def test_a_port_in_use_is_explained(corpus, sheet):

@@ -11,7 +11,7 @@ from hypothesis import settings as examples
 from hypothesis import strategies as st
 
 from weakspeech import InputError, read
-from weakspeech.reviewing.serve import open_desk
+from weakspeech.reviewing.serve import open_session
 
 FIRST_RELEASE = """\ufeffpath,start,end,channel,speaker,visit,unit,rater,label,scale,status,queue,time\r
 audio/s01_1_1.wav,,,,s01,1,visit,A,90,"0 to 100 by 1, higher is worse",replaced,suggested,2026-01-05T09:00:00.000Z\r
@@ -30,9 +30,9 @@ def test_the_first_releases_sheet_still_opens(manifest, sheet, sit):
     assert (corpus.rated_per, corpus.metadata) == ("visit", ["site", "sex"])
     assert np.flatnonzero(~corpus.accepted).tolist() == [6, 7]
     assert [problem.splitlines()[1:] for problem in corpus.problems] == [['  row 6: "audio/s02_2_1.wav", 2 clips']]
-    desk = sit(per=None)
-    assert [desk.view()[name] for name in ("per", "answers", "ratings", "rated")] == ["visit", 5, 2, 2]
-    desk.undo(5)
+    session = sit(per=None)
+    assert [session.view()[name] for name in ("per", "answers", "ratings", "rated")] == ["visit", 5, 2, 2]
+    session.undo(5)
     assert read(manifest, ratings=sheet).clips.label[0] == 90
 
 
@@ -53,18 +53,18 @@ def test_segments_a_whole_file_and_a_clip_listed_twice(corpus, sheet, sit, head)
     clips = pd.DataFrame(
         [(file, *span) for file in corpus.files[:3] for span in spans], columns=["path", "start", "end"]
     )
-    desk = sit(read(clips), per="clip", memo={})
-    while desk.view()["main"]:
-        desk.answer(head(desk).id, "rated", str(head(desk).unit))
+    session = sit(read(clips), per="clip", memo={})
+    while session.view()["main"]:
+        session.answer(head(session).id, "rated", str(head(session).unit))
     expected = [np.nan if clip % 4 == 3 else clip for clip in range(12)]
     np.testing.assert_array_equal(read(clips, ratings=sheet).clips.label, expected)
 
 
 def test_a_rating_is_synced_before_it_is_confirmed(sit, head, sheet, monkeypatch):
-    desk, synced = sit(), []
-    item = head(desk)
+    session, synced = sit(), []
+    item = head(session)
     monkeypatch.setattr(os, "fsync", lambda handle: synced.append(os.fstat(handle).st_ino))
-    desk.answer(item.id, "rated", "7")
+    session.answer(item.id, "rated", "7")
     assert synced == [sheet.stat().st_ino, sheet.parent.stat().st_ino]
 
 
@@ -72,58 +72,58 @@ def test_a_locked_sheet_refuses_the_rating_and_takes_it_later(sit, rate, head, r
     def locked(*paths):
         raise PermissionError(13, "Permission denied")
 
-    desk = sit()
-    rate(desk)
-    item = head(desk)
+    session = sit()
+    rate(session)
+    item = head(session)
     with monkeypatch.context() as patch, pytest.raises(InputError, match="no other program has the file open"):
         patch.setattr(os, "replace", locked)
-        desk.answer(item.id, "rated", "7")
-    assert (len(rows()), desk.view()["answers"], head(desk)) == (1, 1, item)
-    desk.answer(item.id, "rated", "7")
+        session.answer(item.id, "rated", "7")
+    assert (len(rows()), session.view()["answers"], head(session)) == (1, 1, item)
+    session.answer(item.id, "rated", "7")
     assert list(rows().label[1:]) == ["7"]
 
 
 def test_two_tabs_lose_nothing_and_double_nothing(sit, head, rows):
-    desk = sit()
-    item = head(desk)
+    session = sit()
+    item = head(session)
     for label in ("10", "10", "30"):
-        desk.answer(item.id, "rated", label)
+        session.answer(item.id, "rated", label)
     assert rows()[["label", "queue"]].values.tolist() == [["10", item.queue], ["30", "repeat"]]
-    desk.undo(2)
+    session.undo(2)
     with pytest.raises(InputError, match="another tab"):
-        desk.undo(2)
+        session.undo(2)
     assert list(rows().status) == ["rated", "undone"]
 
 
 def test_two_raters_write_at_once_and_share_only_by_design(sit, rate, rows):
     with ThreadPoolExecutor() as pool:
-        list(pool.map(lambda desk: rate(desk, 12), [sit(rater="A"), sit(rater="B")]))
+        list(pool.map(lambda session: rate(session, 12), [sit(rater="A"), sit(rater="B")]))
     assert rows().rater.value_counts().to_dict() == {"A": 12, "B": 12}
     assert not rows().query("queue in ['suggested', 'random']").path.duplicated().any()
 
 
 def test_a_sheet_sorted_and_saved_by_a_spreadsheet(manifest, sheet, sit, head, rows):
-    desk = sit(scale=(0, 5, 0.5), rater="Zoë")
+    session = sit(scale=(0, 5, 0.5), rater="Zoë")
     for label in ("4.5", "1", "2.5"):
-        desk.answer(head(desk).id, "rated", label)
+        session.answer(head(session).id, "rated", label)
     edited = rows().assign(Comment=["rauh; behaucht", "", ""], label=["4,5", "1", "2,5"]).sort_values("label")
     edited.to_csv(sheet, sep=";", encoding="cp1252", index=False)
-    desk = sit(rater="zoë")
-    desk.undo(3)
-    desk.answer(head(desk).id, "rated", "3.5")
+    session = sit(rater="zoë")
+    session.undo(3)
+    session.answer(head(session).id, "rated", "3.5")
     assert rows().Comment.tolist() == ["", "", "rauh; behaucht", ""]
     assert sorted(read(manifest, ratings=sheet).ratings.label) == [1, 3.5, 4.5]
 
 
 def test_a_spreadsheet_that_saves_an_old_copy_loses_nothing(sheet, sit, rate, rows):
-    desk = sit()
-    rate(desk, 2)
+    session = sit()
+    rate(session, 2)
     opened = rows()
-    desk.undo(2)
-    rate(desk, 2)
+    session.undo(2)
+    rate(session, 2)
     expected = rows().assign(note=["noisy", "", "", ""])
     opened.assign(note=["noisy", ""]).to_csv(sheet, index=False)
-    desk.close()
+    session.close()
     pd.testing.assert_frame_equal(rows(), expected)
 
 
@@ -156,13 +156,13 @@ def test_the_sheet_holds_just_the_answers_that_stand(manifest, corpus, settings,
         sheet, standing = Path(folder, "review.csv"), []
         for number, step in enumerate(["restart", "skipped", *steps]):
             if step == "restart":
-                desk = open_desk(corpus, sheet, per="visit", rater="A", **settings)
+                session = open_session(corpus, sheet, per="visit", rater="A", **settings)
             elif step != "undo":
-                desk.answer(desk.view()["main"][0]["id"], step, str(number))
+                session.answer(session.view()["main"][0]["id"], step, str(number))
                 standing.append((step, number))
             elif standing:
-                desk.undo(len(standing))
+                session.undo(len(standing))
                 standing.pop()
-            assert desk.view()["answers"] == len(standing)
+            assert session.view()["answers"] == len(standing)
         ratings = read(manifest, ratings=sheet).ratings
         assert ([] if ratings is None else list(ratings.label)) == [n for step, n in standing if step == "rated"]

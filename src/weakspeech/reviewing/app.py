@@ -1,4 +1,4 @@
-"""The web application, and the guard before it."""
+"""The web application, and the check of each request."""
 
 import secrets
 from collections.abc import Callable
@@ -15,7 +15,7 @@ from starlette.routing import Mount, Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from weakspeech.errors import InputError, UnusableAudio
-from weakspeech.reviewing.desk import Desk
+from weakspeech.reviewing.session import RatingSession
 
 LOOPBACK = "127.0.0.1"
 STATIC = {
@@ -35,16 +35,16 @@ HEADERS = {
 }
 
 
-class Guard:
+class LocalOnlyApp:
     """Lets through only requests to a loopback name, from the page itself, whose path starts with the token.
 
-    A browser is opened with the `ticket`, which works once: other users of a computer can read a command line.
+    A browser is opened with the `one_time_token`, which works once: other users of a computer can read a command line.
     """
 
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, session: RatingSession) -> None:
         self.token = secrets.token_urlsafe(24)
-        self.ticket: str | None = secrets.token_urlsafe(24)
-        self._app = Starlette(routes=[Mount(f"/{self.token}", routes=_routes(desk))])
+        self.one_time_token: str | None = secrets.token_urlsafe(24)
+        self._app = Starlette(routes=[Mount(f"/{self.token}", routes=_routes(session))])
         self._app.add_exception_handler(InputError, lambda _, error: PlainTextResponse(str(error), 409))
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -63,13 +63,13 @@ class Guard:
         if host.partition(":")[0] in (LOOPBACK, "localhost") and origin == own:
             if secrets.compare_digest(given, self.token.encode()):
                 return self._app
-            if self.ticket and secrets.compare_digest(given, self.ticket.encode()):
-                self.ticket = None
+            if self.one_time_token and secrets.compare_digest(given, self.one_time_token.encode()):
+                self.one_time_token = None
                 return RedirectResponse(f"/{self.token}/")
         return PlainTextResponse("Open the address that weakspeech review printed. It changes at each start.", 403)
 
 
-def _routes(desk: Desk) -> list[Route]:
+def _routes(session: RatingSession) -> list[Route]:
     def static(request: Request) -> Response:
         if (name := request.path_params.get("name", "index.html")) not in STATIC:
             raise HTTPException(404)
@@ -78,7 +78,7 @@ def _routes(desk: Desk) -> list[Route]:
     def sound(request: Request) -> Response:
         item, clip, part = (request.path_params[name] for name in ("item", "clip", "part"))
         try:
-            parts = desk.sound(item, clip)
+            parts = session.sound(item, clip)
             return Response(parts[part], media_type="audio/wav", headers={"X-Parts": str(len(parts))})
         except LookupError:
             raise HTTPException(404) from None
@@ -86,15 +86,15 @@ def _routes(desk: Desk) -> list[Route]:
             raise InputError("Its file has changed or gone since the start.") from None
 
     def answer(item: str, status: str, label: str) -> dict[str, Any]:
-        desk.answer(item, status, label)
-        return {"view": desk.view(ahead=1)}
+        session.answer(item, status, label)
+        return {"view": session.view(ahead=1)}
 
     def undo(answers: int) -> dict[str, Any]:
-        return {"queue": desk.undo(answers), "view": desk.view(ahead=1)}
+        return {"queue": session.undo(answers), "view": session.view(ahead=1)}
 
     return [
         Route("/", static),
-        Route("/view", lambda request: JSONResponse(desk.view())),
+        Route("/view", lambda request: JSONResponse(session.view())),
         Route("/sound/{item}/{clip:int}/{part:int}", sound),
         _post("/answer", answer, item=str, status=str, label=str),
         _post("/undo", undo, answers=int),

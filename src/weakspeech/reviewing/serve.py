@@ -24,12 +24,12 @@ from weakspeech.files import StrPath, check_output
 from weakspeech.pipeline.study import Settings
 from weakspeech.pipeline.suggest import Chooser
 from weakspeech.reviewing import QUESTION, SHEET
-from weakspeech.reviewing.app import LOOPBACK, Guard
-from weakspeech.reviewing.desk import Desk
+from weakspeech.reviewing.answers import AnswerStore, units_and_scales
+from weakspeech.reviewing.app import LOOPBACK, LocalOnlyApp
 from weakspeech.reviewing.form import Form, choose_form
-from weakspeech.reviewing.learning import Learner
-from weakspeech.reviewing.ledger import Ledger, settled
-from weakspeech.reviewing.protocol import Protocol
+from weakspeech.reviewing.queues import Queues
+from weakspeech.reviewing.retraining import Retrainer
+from weakspeech.reviewing.session import RatingSession
 from weakspeech.reviewing.sheet import Sheet
 
 log = logging.getLogger("weakspeech")
@@ -53,23 +53,23 @@ def review(
     and 0 to 100. `classes` gives buttons in place of the slider. The other settings are those of `train`.
     """
     with _listening(port) as listener:
-        desk = open_desk(corpus, output, per=per, rater=rater, scale=scale, question=question, **settings)
-        with serving(desk, listener) as (address, once), suppress(KeyboardInterrupt):
+        session = open_session(corpus, output, per=per, rater=rater, scale=scale, question=question, **settings)
+        with serving(session, listener) as (address, once), suppress(KeyboardInterrupt):
             print(address, flush=True)
             log.info("Open that address to rate as %s. Each rating is saved to %s at once. Ctrl-C stops.",
-                     desk.ledger.rater, output)  # fmt: skip
+                     session.store.rater, output)  # fmt: skip
             if open_browser:
                 threading.Thread(target=webbrowser.open, args=[once], daemon=True).start()
             while not threading.Event().wait(1):  # Windows sees Ctrl-C only between waits
                 pass
-    if len(desk.sheet.cells):
-        form = desk.ledger.form
+    if len(session.sheet.cells):
+        form = session.store.form
         options = shlex.join(["--ratings", str(output), *["--classes", ",".join(form.classes)] * form.ordered])
         log.info("\nTrain on these ratings with %s, or run the same command to go on.", options)
     return Path(output)
 
 
-def open_desk(
+def open_session(
     corpus: Corpus,
     output: StrPath,
     *,
@@ -78,7 +78,7 @@ def open_desk(
     scale: Sequence[float] = (),
     question: str = QUESTION,
     **settings: Any,
-) -> Desk:
+) -> RatingSession:
     """Check all that can be checked, and only then measure the corpus."""
     settings = {"memo": {}, **settings}
     chosen, sheet = Settings(**settings), Sheet(output)
@@ -89,18 +89,18 @@ def open_desk(
     if fold(rater) in {*BLANKS, "?"}:
         raise InputError(f'--rater "{rater}" would be read as no name. Give another.')
 
-    resumed_per, resumed_scale = next(iter(settled(sheet.cells)), (None, None))
+    resumed_per, resumed_scale = next(iter(units_and_scales(sheet.cells)), (None, None))
     per = per or cast(Unit, resumed_per) or corpus.rated_per
     _check_unit(corpus, per)
     found = find_scale(corpus, chosen.classes, chosen.cuts)
     form = choose_form(corpus, found, scale, chosen, Form.parse(resumed_scale) if resumed_scale else None)
-    ledger = Ledger(sheet, corpus, per, form, rater)
-    if resumed := ledger.own:
+    store = AnswerStore(sheet, corpus, per, form, rater)
+    if resumed := store.own:
         log.info("Going on after answer %d of %s.", len(resumed), rater)
 
     chooser = Chooser(corpus.with_labels(np.full(len(corpus), np.nan)), per, chosen)
-    learner = Learner(corpus, settings | {"classes": form.classes} if form.ordered else settings)
-    return Desk(ledger, Protocol(corpus, per, chooser, chosen.seed), learner, question)
+    retrainer = Retrainer(corpus, settings | {"classes": form.classes} if form.ordered else settings)
+    return RatingSession(store, Queues(corpus, per, chooser, chosen.seed), retrainer, question)
 
 
 def _check_unit(corpus: Corpus, per: Unit) -> None:
@@ -119,19 +119,19 @@ def _listening(port: int) -> socket.socket:
 
 
 @contextmanager
-def serving(desk: Desk, listener: socket.socket) -> Iterator[tuple[str, str]]:
+def serving(session: RatingSession, listener: socket.socket) -> Iterator[tuple[str, str]]:
     """Yield the page's address, and one that works once. The server has its own thread, so a notebook can run it."""
-    guard = Guard(desk)
-    config = uvicorn.Config(guard, log_config=None, access_log=False, lifespan="off", ws="none", proxy_headers=False)
+    app = LocalOnlyApp(session)
+    config = uvicorn.Config(app, log_config=None, access_log=False, lifespan="off", ws="none", proxy_headers=False)
     server = uvicorn.Server(config)
     thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
     root = f"http://{LOOPBACK}:{listener.getsockname()[1]}"
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each small reply waits 40 ms
     with ExitStack() as stack:
-        desk.learner.start()
-        stack.callback(desk.learner.close)
-        stack.callback(desk.close)
+        session.retrainer.start()
+        stack.callback(session.retrainer.close)
+        stack.callback(session.close)
         thread.start()
         stack.callback(thread.join)
         stack.callback(setattr, server, "should_exit", True)
-        yield f"{root}/{guard.token}/", f"{root}/{guard.ticket}"
+        yield f"{root}/{app.token}/", f"{root}/{app.one_time_token}"

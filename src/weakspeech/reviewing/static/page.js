@@ -30,8 +30,8 @@ function render() {
   $("ratings").textContent = `${count(view.ratings, "rating")} by you`;
   $("rated").textContent = `${view.rated.toLocaleString("en")} of ${count(view.units, view.per)} rated`;
   Object.assign($("progress"), { max: view.units, value: view.rated });
-  $("verdict").textContent = view.outlook.verdict;
-  $("detail").textContent = view.outlook.detail;
+  $("verdict").textContent = view.gain_summary.verdict;
+  $("detail").textContent = view.gain_summary.detail;
   $("undo").disabled = !view.answers;
   for (const name of ["main", "second"]) $(name).ariaPressed = `${name === queue}`;
   player.prefetch(view[queue].find((other) => other.id !== item?.id));

@@ -1,4 +1,4 @@
-"""One rater's sitting: the items on the page, and what becomes of each answer."""
+"""One rater's session: the items on the page, and what becomes of each answer."""
 
 import random
 import secrets
@@ -15,10 +15,10 @@ import pandas as pd
 from weakspeech.corpus.tables.values import fold
 from weakspeech.errors import InputError
 from weakspeech.features.extract import clip_spans
-from weakspeech.reviewing.learning import Learner
-from weakspeech.reviewing.ledger import Ledger
+from weakspeech.reviewing.answers import AnswerStore
 from weakspeech.reviewing.playback import prepare
-from weakspeech.reviewing.protocol import Protocol
+from weakspeech.reviewing.queues import Queues
+from weakspeech.reviewing.retraining import Retrainer
 
 STATUSES = ("rated", "skipped", "unusable")
 CLIPS_KEPT = 6  # decoded, for the parts of long ones
@@ -36,67 +36,67 @@ class Item:
     opened: bool = False  # then it stays on offer, though the model's doubt may pass
 
 
-class Desk:
+class RatingSession:
     """Safe to call from several threads."""
 
-    def __init__(self, ledger: Ledger, protocol: Protocol, learner: Learner, question: str) -> None:
-        self.ledger, self.protocol, self.learner, self.question = ledger, protocol, learner, question
-        self.sheet, self._rater = ledger.sheet, fold(ledger.rater)
+    def __init__(self, store: AnswerStore, queues: Queues, retrainer: Retrainer, question: str) -> None:
+        self.store, self.queues, self.retrainer, self.question = store, queues, retrainer, question
+        self.sheet, self._rater = store.sheet, fold(store.rater)
         self._items: dict[str, Item] = {}
         self._main: list[Item] = []
         self._second: list[Item] = []
         self._noticed: pd.DataFrame | None = None
         self._lock = threading.Lock()
-        files, spans = ledger.corpus.files, clip_spans(ledger.corpus)
+        files, spans = store.corpus.files, clip_spans(store.corpus)
         self._parts = lru_cache(CLIPS_KEPT)(lambda clip: prepare(files[clip], spans[clip]))
 
     def view(self, ahead: int = 2) -> dict[str, Any]:
         """All that the page is told, with at least `ahead` items of each queue where there are that many."""
-        with self._sitting():
-            answers, own = self.ledger.answers, self.ledger.own
-            doubted = self.ledger.units[self.learner.doubted_clips].tolist()
-            doubted = self.protocol.second_listens(self._rater, answers, doubted)
+        with self._locked():
+            answers, own = self.store.answers, self.store.own
+            doubted = self.store.units[self.retrainer.doubted_clips].tolist()
+            doubted = self.queues.second_listens(self._rater, answers, doubted)
             self._fill_main(ahead)
             self._second = [item for item in self._second if item.opened or item.unit in doubted]
             waiting = [unit for unit in doubted if all(item.unit != unit for item in self._second)]
             second_listens = len(self._second) + len(waiting)
             self._second += [self._item(unit, "doubted") for unit in waiting[: max(ahead - len(self._second), 0)]]
             return {
-                "rater": self.ledger.rater,
+                "rater": self.store.rater,
                 "question": self.question,
-                "per": self.ledger.per,
-                "form": asdict(self.ledger.form),
+                "per": self.store.per,
+                "form": asdict(self.store.form),
                 "main": list(map(self._shown, self._main)),
                 "second": list(map(self._shown, self._second)),
                 "second_listens": second_listens,
                 "answers": len(own),
                 "ratings": sum(answer.status == "rated" for answer in own),
-                "rated": len(self.protocol.rated(answers).intersection(self.protocol.order)),
-                "units": len(self.protocol.order),
-                "outlook": asdict(self.learner.outlook),
+                "rated": len(self.queues.rated(answers).intersection(self.queues.order)),
+                "units": len(self.queues.order),
+                "gain_summary": asdict(self.retrainer.gain_summary),
             }
 
     def answer(self, item_id: str, status: str, label: str) -> None:
         """Returns once the answer is on disk. The same answer twice is saved once, and another one as a repeat."""
         if status not in STATUSES:
             raise InputError(f"An answer is one of: {', '.join(STATUSES)}.")
-        label = self.ledger.form.accept(label) if status == "rated" else ""
-        with self._sitting():
+        label = self.store.form.accept(label) if status == "rated" else ""
+        with self._locked():
             if not (item := self._items.get(item_id)):
                 raise InputError("This item is no longer on offer. Reload the page.")
             if item.answer != (status, label):
-                again = any((own.unit, own.status) == (item.unit, "rated") for own in self.ledger.own)
+                again = any((own.unit, own.status) == (item.unit, "rated") for own in self.store.own)
                 queue = "repeat" if again and (item.answer or item.queue != "doubted") else item.queue
-                self.ledger.add(item.unit, status, queue, label)
+                self.store.add(item.unit, status, queue, label)
                 item.answer = status, label
             self._withdraw(item.unit)
 
     def undo(self, answers: int) -> str:
         """Withdraw the last of the rater's `answers`, offer its unit again, and name the queue that has it."""
-        with self._sitting():
-            if not answers or answers != len(self.ledger.own):
+        with self._locked():
+            if not answers or answers != len(self.store.own):
                 raise InputError("Your last answer was given or undone in another tab. Nothing was undone.")
-            last = self.ledger.undo()
+            last = self.store.undo()
             for item in self._items.values():
                 if item.unit == last.unit:
                     item.answer = None
@@ -113,16 +113,16 @@ class Desk:
         return self._parts(item.clips[clip])
 
     def close(self) -> None:
-        with self._sitting():
+        with self._locked():
             self.sheet.hold(self._rater, [])
 
     @contextmanager
-    def _sitting(self) -> Iterator[None]:
+    def _locked(self) -> Iterator[None]:
         with self._lock, self.sheet.current():
             yield
             if self._noticed is not self.sheet.cells:
                 self._noticed = self.sheet.cells
-                self.learner.notice(self.sheet.table())
+                self.retrainer.notice(self.sheet.table())
 
     def _withdraw(self, unit: int) -> None:
         for lineup in (self._main, self._second):
@@ -131,17 +131,17 @@ class Desk:
     def _fill_main(self, ahead: int) -> None:
         while len(self._main) < ahead:
             lined_up, held = [item.unit for item in self._main], self.sheet.held_by_others(self._rater)
-            if not (chosen := self.protocol.next(self._rater, self.ledger.answers, lined_up, held)):
+            if not (chosen := self.queues.next(self._rater, self.store.answers, lined_up, held)):
                 return
             self._main.append(self._item(*chosen))
-            self.sheet.hold(self._rater, [self.protocol.draws[item.unit] for item in self._main])
+            self.sheet.hold(self._rater, [self.queues.draws[item.unit] for item in self._main])
 
     def _item(self, unit: int, queue: str) -> Item:
-        clips = np.flatnonzero((self.ledger.units == unit) & self.protocol.chooser.usable_clips).tolist()
+        clips = np.flatnonzero((self.store.units == unit) & self.queues.chooser.usable_clips).tolist()
         random.SystemRandom().shuffle(clips)
         item = Item(secrets.token_hex(8), unit, queue, clips)
         self._items[item.id] = item
         return item
 
     def _shown(self, item: Item) -> dict[str, Any]:
-        return {"id": item.id, "prompts": self.ledger.corpus.clips.text.iloc[item.clips].tolist()}
+        return {"id": item.id, "prompts": self.store.corpus.clips.text.iloc[item.clips].tolist()}

@@ -27,7 +27,7 @@ log = logging.getLogger("weakspeech")
 
 
 @dataclass(frozen=True)
-class Outlook:
+class GainSummary:
     verdict: str = "Too early to tell"
     detail: str = f"This is measured once {FEWEST_SPEAKERS} speakers have ratings that differ."
 
@@ -40,7 +40,7 @@ class Gain:
     lower: float
     upper: float
 
-    def outlook(self) -> Outlook:
+    def summary(self) -> GainSummary:
         verdict = "Not clear yet"
         if self.upper < WORTHWHILE:
             verdict = "Not by much any more"
@@ -48,7 +48,7 @@ class Gain:
             verdict = "Yes, they still do"
         share, lower, upper = (f"{round(-100 * value):+d}%" for value in (self.share, self.lower, self.upper))
         detail = f"Twice the ratings changed the error on unseen speakers by {share} (90% interval {upper} to {lower})."
-        return Outlook(verdict, detail.replace("-", "\N{MINUS SIGN}").replace("+0%", "0%"))
+        return GainSummary(verdict, detail.replace("-", "\N{MINUS SIGN}").replace("+0%", "0%"))
 
 
 def doubling_gain(corpus: Corpus, settings: dict[str, Any], stop: threading.Event | None = None) -> Gain | None:
@@ -92,12 +92,12 @@ def doubling_gain(corpus: Corpus, settings: dict[str, Any], stop: threading.Even
     return Gain(shares.mean(), shares.mean() - margin, shares.mean() + margin)
 
 
-class Learner:
+class Retrainer:
     """Works on the newest sheet in a thread of its own. Requests read only its last results."""
 
     def __init__(self, corpus: Corpus, settings: dict[str, Any]) -> None:
         self.corpus, self.settings = corpus, settings
-        self.outlook = Outlook()
+        self.gain_summary = GainSummary()
         self.doubted_clips: list[int] = []
         self._measured_at = 0
         self._newest: Table | None = None
@@ -123,12 +123,12 @@ class Learner:
             corpus = add_ratings(self.corpus, [sheet], None)
             self.doubted_clips = doubted_ratings(Study(corpus, Settings(**self.settings))).index.tolist()
         except InputError:  # the ratings so far are all the same, or tied
-            self.doubted_clips, self.outlook, self._measured_at = [], Outlook(), 0
+            self.doubted_clips, self.gain_summary, self._measured_at = [], GainSummary(), 0
             return
         ratings = len(set(corpus.units(corpus.rated_per)[corpus.clips.label.notna()]))
         if abs(ratings - self._measured_at) > GROWTH * self._measured_at:
             gain = doubling_gain(corpus, self.settings, self._closed)
-            self.outlook, self._measured_at = (gain.outlook(), ratings) if gain else (Outlook(), 0)
+            self.gain_summary, self._measured_at = (gain.summary(), ratings) if gain else (GainSummary(), 0)
 
     def _work(self) -> None:
         while self._wanted.wait() and not self._closed.wait(PAUSE_S):
@@ -138,7 +138,9 @@ class Learner:
                     self.learn(self._newest)
             except Exception:
                 log.exception("Retraining failed. Ratings are still being saved.")
-                self.outlook = Outlook("Unknown", "Retraining failed: the terminal says why. Ratings are still saved.")
+                self.gain_summary = GainSummary(
+                    "Unknown", "Retraining failed: the terminal says why. Ratings are still saved."
+                )
             if self._closed.is_set():
                 return
 

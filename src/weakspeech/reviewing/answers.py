@@ -28,7 +28,7 @@ class Answer:
     row: int | None = None  # None where it comes from another sheet
 
 
-class Ledger:
+class AnswerStore:
     """Reads and writes one rater's answers. Use it within `sheet.current()`."""
 
     def __init__(self, sheet: Sheet, corpus: Corpus, per: Unit, form: Form, rater: str) -> None:
@@ -101,7 +101,7 @@ class Ledger:
 
     def _from_sheet(self) -> list[Answer]:
         cells, identities = self.sheet.cells, self._identities()
-        for per, scale in settled(cells):
+        for per, scale in units_and_scales(cells):
             if per != self.per or Form.parse(scale) != self.form:
                 raise InputError(
                     f'{self.sheet.name} rates each {per} on the scale "{scale}", and this would rate each {self.per} '
@@ -128,7 +128,7 @@ class Ledger:
         self._unit_of |= {identity: int(self.units[cover[0]]) if cover else None for identity, cover in covers.items()}
 
 
-def settled(cells: pd.DataFrame) -> list[tuple[str, str]]:
+def units_and_scales(cells: pd.DataFrame) -> list[tuple[str, str]]:
     """The unit and the scale that a sheet's answers have fixed. A sound sheet has one pair, and a new one none."""
     rows = cells[["unit", "scale", "status"]].to_numpy(object)
     return list(dict.fromkeys((per, scale) for per, scale, status in rows if per and scale and status != "undone"))

@@ -7,7 +7,7 @@ import pytest
 from weakspeech import InputError, read, suggest
 from weakspeech.corpus.ratings.agreement import agreement
 from weakspeech.corpus.ratings.scale import Scale
-from weakspeech.reviewing.learning import Gain, doubling_gain
+from weakspeech.reviewing.retraining import Gain, doubling_gain
 
 
 def test_the_mix_of_queues(sit, rate):
@@ -20,11 +20,11 @@ def test_the_mix_of_queues(sit, rate):
 
 
 def test_the_queue_follows_suggest(corpus, settings, sit, rate):
-    desk, labels, compared = sit(per="clip"), np.full(80, np.nan), 0
-    for turn, item in enumerate(rate(desk, 6)):
+    session, labels, compared = sit(per="clip"), np.full(80, np.nan), 0
+    for turn, item in enumerate(rate(session, 6)):
         if item.queue == "suggested" and turn != 1:  # one rating alone is no scale
             best = suggest(corpus.with_labels(labels), 1, "clip", **settings).path[0]
-            if (unit := list(corpus.clips.path).index(best)) not in desk.protocol.set_aside:
+            if (unit := list(corpus.clips.path).index(best)) not in session.queues.set_aside:
                 assert item.unit == unit
                 compared += 1
         labels[item.unit] = turn
@@ -33,15 +33,15 @@ def test_the_queue_follows_suggest(corpus, settings, sit, rate):
 
 def test_the_random_share_does_not_depend_on_what_was_suggested(sit, rate, tmp_path):
     one, other = sit(output=tmp_path / "one.csv"), sit(output=tmp_path / "other.csv", rater="B", rules=[])
-    drawn = [[item.unit for item in rate(desk, 20) if item.queue == "random"] for desk in (one, other)]
+    drawn = [[item.unit for item in rate(session, 20) if item.queue == "random"] for session in (one, other)]
     assert drawn[0] == drawn[1] and len(drawn[0]) == 4
-    assert one.protocol.set_aside != sit(seed=1).protocol.set_aside
+    assert one.queues.set_aside != sit(seed=1).queues.set_aside
 
 
 def test_a_restart_goes_on_with_the_same_item(sit, rate, head):
-    desk = sit()
-    rate(desk, 5)
-    assert head(sit(per=None)).unit == head(desk).unit
+    session = sit()
+    rate(session, 5)
+    assert head(sit(per=None)).unit == head(session).unit
 
 
 def test_a_second_rater_shares_some_and_agreement_is_measured(manifest, sheet, sit, rate, rows):
@@ -53,12 +53,12 @@ def test_a_second_rater_shares_some_and_agreement_is_measured(manifest, sheet, s
 
 
 def test_skipped_is_for_one_rater_and_unusable_for_all(sit, head, rate):
-    desk = sit(per="speaker")
-    skipped = head(desk)
-    desk.answer(skipped.id, "skipped", "")
-    unusable = head(desk)
-    desk.answer(unusable.id, "unusable", "")
-    for sitting, left_out in ((desk, {skipped.unit, unusable.unit}), (sit(per=None, rater="B"), {unusable.unit})):
+    session = sit(per="speaker")
+    skipped = head(session)
+    session.answer(skipped.id, "skipped", "")
+    unusable = head(session)
+    session.answer(unusable.id, "unusable", "")
+    for sitting, left_out in ((session, {skipped.unit, unusable.unit}), (sit(per=None, rater="B"), {unusable.unit})):
         offered = set()
         while sitting.view()["main"]:
             offered.add(rate(sitting)[0].unit)
@@ -66,26 +66,26 @@ def test_skipped_is_for_one_rater_and_unusable_for_all(sit, head, rate):
 
 
 def test_a_slip_comes_back_for_a_second_listen(manifest, sheet, sit, rate, head, severity, rows):
-    desk = sit()
-    rate(desk, 30)
+    session = sit()
+    rate(session, 30)
     cells = rows()
     once = cells[~cells.path.duplicated(keep=False)].astype({"label": int})
     slips = [once[once.queue == queue].label.idxmin() for queue in ("suggested", "random")]
     cells.loc[slips, "label"] = "100"
     cells.to_csv(sheet, index=False)
-    desk.view()
-    desk.learner.learn(desk.sheet.table())
+    session.view()
+    session.retrainer.learn(session.sheet.table())
 
-    slipped, drawn = (desk.ledger.own[row].unit for row in slips)
-    assert {slipped, drawn} <= set(desk.ledger.units[desk.learner.doubted_clips])
-    offered = {desk._items[shown["id"]].unit: desk._items[shown["id"]] for shown in desk.view(40)["second"]}
+    slipped, drawn = (session.store.own[row].unit for row in slips)
+    assert {slipped, drawn} <= set(session.store.units[session.retrainer.doubted_clips])
+    offered = {session._items[shown["id"]].unit: session._items[shown["id"]] for shown in session.view(40)["second"]}
     assert drawn not in offered  # the model never corrects the random share
     item = offered[slipped]
-    desk.answer(item.id, "rated", str(severity[item.clips[0]]))
-    assert (rows().status[slips[0]], desk.view()["second_listens"]) == ("replaced", len(offered) - 1)
+    session.answer(item.id, "rated", str(severity[item.clips[0]]))
+    assert (rows().status[slips[0]], session.view()["second_listens"]) == ("replaced", len(offered) - 1)
     assert read(manifest, ratings=sheet).clips.label[item.clips[0]] == severity[item.clips[0]]
-    assert desk.undo(31) == "second"
-    assert (head(desk, "second").unit, read(manifest, ratings=sheet).clips.label[item.clips[0]]) == (item.unit, 100)
+    assert session.undo(31) == "second"
+    assert (head(session, "second").unit, read(manifest, ratings=sheet).clips.label[item.clips[0]]) == (item.unit, 100)
 
 
 def test_the_gain_is_measured_on_unseen_speakers(corpus, severity, settings, monkeypatch):
@@ -105,7 +105,7 @@ def test_the_gain_is_measured_on_unseen_speakers(corpus, severity, settings, mon
 
         return Model()
 
-    monkeypatch.setattr("weakspeech.reviewing.learning.train", train)
+    monkeypatch.setattr("weakspeech.reviewing.retraining.train", train)
     assert doubling_gain(rated, settings) == Gain(*[pytest.approx(0.5)] * 3)
     assert doubling_gain(rated.select(rated.units("speaker") < 11), settings) is None
 
@@ -119,10 +119,10 @@ def test_the_outlook_for_classes(corpus, severity, settings, classes):
 
 
 def test_a_verdict_needs_the_whole_interval():
-    assert Gain(0.2, 0.04, 0.36).outlook().verdict.startswith("Yes")
-    assert Gain(0.2, -0.04, 0.44).outlook().verdict == "Not clear yet"
-    assert Gain(0.01, -0.02, 0.04).outlook().verdict.startswith("Not by much")
-    assert "by \N{MINUS SIGN}20% (90% interval \N{MINUS SIGN}44% to +4%)" in Gain(0.2, -0.04, 0.44).outlook().detail
+    assert Gain(0.2, 0.04, 0.36).summary().verdict.startswith("Yes")
+    assert Gain(0.2, -0.04, 0.44).summary().verdict == "Not clear yet"
+    assert Gain(0.01, -0.02, 0.04).summary().verdict.startswith("Not by much")
+    assert "by \N{MINUS SIGN}20% (90% interval \N{MINUS SIGN}44% to +4%)" in Gain(0.2, -0.04, 0.44).summary().detail
 
 
 def test_new_ratings_match_the_old_in_unit_and_scale(corpus, manifest, sit, rate, tmp_path):

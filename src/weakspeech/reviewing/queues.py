@@ -11,7 +11,7 @@ import numpy as np
 from weakspeech.corpus.corpus import Corpus, Unit
 from weakspeech.grouping import first_of
 from weakspeech.pipeline.suggest import Chooser
-from weakspeech.reviewing.ledger import Answer
+from weakspeech.reviewing.answers import Answer
 
 BLOCK = ("suggested",) * 6 + ("random",) * 2 + ("repeat", "shared")  # every ten answers, in a shuffled order
 RANDOM_SHARE = BLOCK.count("random") / len(BLOCK)
@@ -20,7 +20,7 @@ SPAN = ["start", "end", "channel"]
 MEASURING = ("random", "repeat", "shared")  # ratings that measure the model or the raters, which no model may touch
 
 
-class Protocol:
+class Queues:
     """Every unit has a draw, a hash of its name. The lowest draws are set aside as the random share.
 
     They are never suggested, and come in the order of their draws. So those rated so far are a simple random sample,
