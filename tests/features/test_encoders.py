@@ -11,10 +11,11 @@ from hypothesis import strategies as st
 import weakspeech as ws
 from weakspeech.features.encoders.ctc import align
 from weakspeech.features.encoders.encoder import WINDOW_S, Pool, Utterance, load_encoder, windows
-from weakspeech.features.encoders.scores import Reading, as_spoken, score
+from weakspeech.features.encoders.scores import ScoredText, as_spoken, score
 from weakspeech.features.encoders.source import CTC_FAMILY, find_encoder
-from weakspeech.features.encoders.whisper import Whisper, share_words
+from weakspeech.features.encoders.whisper import Whisper
 from weakspeech.features.encoders.whisper_network import _attention, log_mel
+from weakspeech.features.encoders.whisper_recogniser import share_words
 
 TINY, CTC = "openai/whisper-tiny", "facebook/wav2vec2-base-960h"
 SENTENCES = ["The children are playing in the garden", "Please open the window", "We will have dinner at seven today"]
@@ -38,8 +39,8 @@ def test_our_forward_pass_equals_that_of_transformers(exact, say):
         theirs = stock(features.input_features, decoder_input_ids=torch.tensor([tokens]), output_hidden_states=True)
         mel, network = log_mel(speech, 80), exact.network
         layers, units = zip(*network.encode([mel[:200], mel]), strict=True)  # beside another clip
-        whole = network.logits(network.decode(network.listen(layers[-1]), [tokens[:4], tokens]))[1]
-        memories = network.listen(layers[-1][1:])
+        whole = network.logits(network.decode(network.start_decoding(layers[-1]), [tokens[:4], tokens]))[1]
+        memories = network.start_decoding(layers[-1][1:])
         for step in [tokens[:4], *([token] for token in tokens[4:])]:
             (last,) = network.logits(network.decode(memories, [step]))
     np.testing.assert_allclose(mel.T, features.input_features[0], atol=1e-3)
@@ -61,10 +62,10 @@ def test_attention_in_bfloat16_equals_that_of_torch(asked, known):
 def test_a_clip_does_not_depend_on_its_batch(say, dtype):
     encoder = Whisper(find_encoder(TINY), "cpu", dtype)
     clips = [Utterance(say(text), prompt, True) for text in SENTENCES for prompt in (text, "")]
-    for clip, together in zip(clips, encoder.hear(clips, "en"), strict=True):
-        (alone,) = encoder.hear([clip], "en")
+    for clip, together in zip(clips, encoder.process(clips, "en"), strict=True):
+        (alone,) = encoder.process([clip], "en")
         np.testing.assert_allclose(alone.embedding, together.embedding, atol=2e-3)
-        assert alone.scores == pytest.approx(together.scores, abs=0.02)
+        assert alone.recognition.scores == pytest.approx(together.recognition.scores, abs=0.02)
 
 
 @pytest.mark.parametrize("name", [TINY, CTC])
@@ -72,18 +73,18 @@ def test_the_recogniser_follows_the_right_prompt_and_not_a_wrong_one(say, name):
     speech = say(SENTENCES[0])
     noisy = speech + np.random.default_rng(0).normal(0, 0.08, len(speech)).astype(np.float32)
     cases = [(speech, SENTENCES[0]), (speech, SENTENCES[2]), (speech, ""), (noisy, "")]
-    right, wrong, clear, masked = load_encoder(find_encoder(name), "cpu").hear(
+    right, wrong, clear, masked = load_encoder(find_encoder(name), "cpu").process(
         [Utterance(*case, True) for case in cases], "en"
     )
-    assert right.scores["prompt_words_missed"] + 2 < wrong.scores["prompt_words_missed"] <= 7
-    assert clear.scores["heard_probability"] > masked.scores["heard_probability"]
-    assert "heard_probability" not in right.scores
+    assert right.recognition.scores["prompt_words_missed"] + 2 < wrong.recognition.scores["prompt_words_missed"] <= 7
+    assert clear.recognition.scores["heard_probability"] > masked.recognition.scores["heard_probability"]
+    assert "heard_probability" not in right.recognition.scores
 
 
 def test_an_english_recogniser_abstains_in_italian(say):
-    (hearing,) = load_encoder(find_encoder(CTC), "cpu").hear([Utterance(say(SENTENCES[1]), "Apri", True)], "it")
-    assert hearing.scores == {}
-    assert hearing.embedding.shape == (5 * 768 + 2 * 3072,)
+    (output,) = load_encoder(find_encoder(CTC), "cpu").process([Utterance(say(SENTENCES[1]), "Apri", True)], "it")
+    assert output.recognition.scores == {}
+    assert output.embedding.shape == (5 * 768 + 2 * 3072,)
 
 
 @pytest.mark.parametrize("kind", CTC_FAMILY)
@@ -92,8 +93,8 @@ def test_every_kind_of_the_wav2vec_family_gives_an_embedding(say, kind, tmp_path
 
     sizes = {"hidden_size": 32, "intermediate_size": 48, "num_attention_heads": 2, "conv_dim": [16] * 7}
     AutoModel.from_config(AutoConfig.for_model(kind, num_hidden_layers=6, **sizes)).save_pretrained(tmp_path)
-    (hearing,) = load_encoder(find_encoder(str(tmp_path)), "cpu").hear([Utterance(say("Hello"), "", True)], "en")
-    assert np.isfinite(hearing.embedding).sum() == 5 * 32 + 2 * 48
+    (output,) = load_encoder(find_encoder(str(tmp_path)), "cpu").process([Utterance(say("Hello"), "", True)], "en")
+    assert np.isfinite(output.embedding).sum() == 5 * 32 + 2 * 48
 
 
 def test_pooling_by_hand():
@@ -104,17 +105,17 @@ def test_pooling_by_hand():
 
 
 def test_a_held_vowel_gets_no_invented_words(exact, say):
-    assert exact.hear([Utterance(say("ah"), "", False)], "en")[0].scores == {}
+    assert exact.process([Utterance(say("ah"), "", False)], "en")[0].recognition.scores == {}
 
 
 def test_a_passage_past_30_s_is_heard_to_its_end(exact, say):
     passage = ". ".join(SENTENCES * 6)
     speech = say(passage)
     spoilt = np.concatenate([speech[: 31 * 16000], speech[31 * 16000 :][::-1]])
-    whole, ending_badly = exact.hear([Utterance(samples, passage, True) for samples in (speech, spoilt)], "en")
+    whole, ending_badly = exact.process([Utterance(samples, passage, True) for samples in (speech, spoilt)], "en")
     assert len(speech) > 35 * 16000
-    assert whole.scores["prompt_missed_share"] < 0.2
-    assert ending_badly.scores["prompt_words_missed"] > whole.scores["prompt_words_missed"] + 3
+    assert whole.recognition.scores["prompt_missed_share"] < 0.2
+    assert ending_badly.recognition.scores["prompt_words_missed"] > whole.recognition.scores["prompt_words_missed"] + 3
     assert np.abs(whole.embedding - ending_badly.embedding).max() > 0.01
 
 
@@ -155,7 +156,7 @@ def test_words_go_to_the_window_that_heard_them():
 
 
 def test_scores_by_hand():
-    reading = Reading("ab cd", np.array([0, -3.0, -3.0]), np.array([0, -1.0, -3.0]), np.array([0, 1, 1]))
+    reading = ScoredText("ab cd", np.array([0, -3.0, -3.0]), np.array([0, -1.0, -3.0]), np.array([0, 1, 1]))
     scores = score([reading], 2.0, prompted=True)
     assert scores["prompt_probability"] == pytest.approx((1 + 2 * np.exp(-3)) / 3)
     assert scores["prompt_words_missed"] == pytest.approx(1 - np.exp(-2))

@@ -80,8 +80,8 @@ def measure_jobs(jobs: Sequence[Job], method: Method, device: str) -> list[Recor
             if method.encoder:
                 waiting.append((record, speech, job.prompt))
             if sum(len(speech) for _, speech, _ in waiting) > MOST_WAITING:
-                _hear(waiting, method, device)
-    _hear(waiting, method, device)
+                _encode(waiting, method, device)
+    _encode(waiting, method, device)
     return records
 
 
@@ -97,7 +97,7 @@ def _measure_sound(audio: Audio | UnusableAudio, alteration: str) -> tuple[Recor
     return Record(np.concatenate(values, dtype=np.float32), np.empty(0, np.float16), audio_id), speech
 
 
-def _hear(waiting: list[tuple[Record, np.ndarray, str]], method: Method, device: str) -> None:
+def _encode(waiting: list[tuple[Record, np.ndarray, str]], method: Method, device: str) -> None:
     """Fill in the encoder's part of the waiting records, and empty the list."""
     if not waiting or not method.encoder:
         return
@@ -107,8 +107,8 @@ def _hear(waiting: list[tuple[Record, np.ndarray, str]], method: Method, device:
         Utterance(speech, prompt, has_words=not np.isnan(record.values[_SYLLABLE_RATE]))
         for record, speech, prompt in waiting
     ]
-    hearings = load_encoder(method.encoder, device).hear(utterances, method.language)
-    for (record, _, _), hearing in zip(waiting, hearings, strict=True):
-        record.values[_SCORES] = [hearing.scores.get(name, np.nan) for name in scores.NAMES]
-        record.embedding, record.language = hearing.embedding.astype(np.float16), hearing.language
+    outputs = load_encoder(method.encoder, device).process(utterances, method.language)
+    for (record, _, _), output in zip(waiting, outputs, strict=True):
+        record.values[_SCORES] = [output.recognition.scores.get(name, np.nan) for name in scores.NAMES]
+        record.embedding, record.language = output.embedding.astype(np.float16), output.recognition.language
     waiting.clear()

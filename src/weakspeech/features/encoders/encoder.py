@@ -15,6 +15,7 @@ from torch import Tensor
 
 from weakspeech.corpus.audio.spans import RATE
 from weakspeech.errors import InputError
+from weakspeech.features.encoders.scores import Recognition
 from weakspeech.features.encoders.source import EncoderSource, cannot_load
 from weakspeech.features.speech import HOP, frame_power
 
@@ -32,17 +33,16 @@ class Utterance:
 
 
 @dataclass(frozen=True)
-class Hearing:
+class EncoderOutput:
     embedding: np.ndarray
-    scores: dict[str, float]
-    language: str = ""  # the likeliest, where the encoder can tell
+    recognition: Recognition
 
 
 class Encoder(ABC):
     batch_s: float
 
     @abstractmethod
-    def hear(self, utterances: Sequence[Utterance], language: str) -> list[Hearing]:
+    def process(self, utterances: Sequence[Utterance], language: str) -> list[EncoderOutput]:
         """Each utterance's result, which does not depend on the others."""
 
 

@@ -1,7 +1,7 @@
 """How well a recogniser follows a clip, from the probabilities that it gives to the words."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -22,7 +22,7 @@ TEMPERATURE = 3  # a recogniser is far surer of a miss than a listener would be
 
 
 @dataclass(frozen=True)
-class Reading:
+class ScoredText:
     """A text laid over audio, token by token."""
 
     text: str
@@ -35,6 +35,16 @@ class Reading:
         return np.bincount(self.word, self.log_probability)[np.unique(self.word)]
 
 
+@dataclass(frozen=True)
+class Recognition:
+    """What a recogniser makes of one clip."""
+
+    scores: dict[str, float] = field(default_factory=dict)
+    language: str = ""  # the likeliest, where the recogniser can tell
+    words: tuple[str, ...] = ()  # the prompt's, or else those that were heard, which are never cached
+    clarity: np.ndarray = field(default_factory=lambda: np.empty(0, np.float32))  # of each of `words`, from 0 to 1
+
+
 def as_spoken(prompt: str) -> str:
     """The prompt as a recogniser would write it, whatever its case and spacing. "" if it has no word."""
     text = " ".join(prompt.split()).rstrip(".!?")
@@ -43,7 +53,7 @@ def as_spoken(prompt: str) -> str:
     return text if any(letter.isalnum() for letter in text) else ""
 
 
-def score(readings: list[Reading], seconds: float, *, prompted: bool) -> dict[str, float]:
+def score(readings: list[ScoredText], seconds: float, *, prompted: bool) -> dict[str, float]:
     """The scores of a clip from the readings of its windows: of its prompt, or of the recogniser's own words."""
     if not readings or (prompted and not any(len(reading.word) for reading in readings)):
         return {}

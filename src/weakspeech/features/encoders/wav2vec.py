@@ -12,8 +12,8 @@ from transformers.utils import logging as transformers_logging
 
 from weakspeech.corpus.audio.spans import RATE
 from weakspeech.features.encoders.ctc import align
-from weakspeech.features.encoders.encoder import Encoder, Hearing, Pool, Utterance, windows
-from weakspeech.features.encoders.scores import Reading, score
+from weakspeech.features.encoders.encoder import Encoder, EncoderOutput, Pool, Utterance, windows
+from weakspeech.features.encoders.scores import Recognition, ScoredText, score
 from weakspeech.features.encoders.source import EncoderSource
 
 SPACE = "|"
@@ -40,12 +40,12 @@ class Wav2Vec(Encoder):
                 module.register_forward_pre_hook(lambda _, inputs: self.fired.units.append(inputs[0]))
 
     @torch.inference_mode()
-    def hear(self, utterances: Sequence[Utterance], language: str) -> list[Hearing]:
+    def process(self, utterances: Sequence[Utterance], language: str) -> list[EncoderOutput]:
         english_only = all(letter.isascii() for letter in self.letters)
         listen = SPACE in self.letters and (language == "en" or not english_only)
-        return [self._hear(utterance, listen=listen) for utterance in utterances]
+        return [self._process(utterance, listen=listen) for utterance in utterances]
 
-    def _hear(self, utterance: Utterance, *, listen: bool) -> Hearing:
+    def _process(self, utterance: Utterance, *, listen: bool) -> EncoderOutput:
         pool, frames = Pool(self.model.config.num_hidden_layers), []
         for window in windows(utterance.speech):
             samples = torch.from_numpy((window - window.mean()) / (window.std() + 1e-7))[None].to(self.device)
@@ -57,13 +57,14 @@ class Wav2Vec(Encoder):
             if listen:
                 frames.append(output.logits[0].float().log_softmax(1).cpu().numpy())
         if not listen or not (utterance.prompt or utterance.has_words):
-            return Hearing(pool.embedding(), {})
+            return EncoderOutput(pool.embedding(), Recognition())
         reading = self._read(np.concatenate(frames), utterance.prompt)
-        return Hearing(
-            pool.embedding(), score([reading], len(utterance.speech) / RATE, prompted=bool(utterance.prompt))
+        return EncoderOutput(
+            pool.embedding(),
+            Recognition(score([reading], len(utterance.speech) / RATE, prompted=bool(utterance.prompt))),
         )
 
-    def _read(self, frames: np.ndarray, prompt: str) -> Reading:
+    def _read(self, frames: np.ndarray, prompt: str) -> ScoredText:
         """Each letter's log posterior where the alignment puts it: the goodness of its pronunciation."""
         heard = (self.spelling.get(code, "") for code, _ in groupby(frames.argmax(1).tolist()))
         text = prompt.lower() or "".join(letter for letter in heard if len(letter) == 1).replace(SPACE, " ")
@@ -72,4 +73,4 @@ class Wav2Vec(Encoder):
         places = align(frames, codes, self.blank)
         spoken = (codes != self.letters[SPACE]) & (places >= 0)
         word = np.cumsum(codes == self.letters[SPACE])
-        return Reading(text, frames[places, codes][spoken], frames.max(1)[places][spoken], word[spoken])
+        return ScoredText(text, frames[places, codes][spoken], frames.max(1)[places][spoken], word[spoken])

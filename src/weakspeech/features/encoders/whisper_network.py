@@ -73,7 +73,7 @@ def _attention(query: Tensor, keys: Tensor, values: Tensor, *, causal: bool) -> 
 
 
 @dataclass
-class Memory:
+class KeyValueCache:
     """One clip's keys and values for each decoder layer: of its audio, and of the tokens so far."""
 
     audio: list[tuple[Tensor, Tensor]] = field(default_factory=list)
@@ -111,37 +111,39 @@ class WhisperNetwork:
             states += self._linear(units, f"{name}.fc2")
             yield _unpack(states, lengths), _unpack(units, lengths)
 
-    def listen(self, encoded: Sequence[Tensor]) -> list[Memory]:
+    def start_decoding(self, encoded: Sequence[Tensor]) -> list[KeyValueCache]:
         """What the decoder needs of each clip, from the encoder's last layer."""
         rows, lengths = self._norm(_pack(encoded), "encoder.layer_norm"), [len(clip) for clip in encoded]
-        memories = [Memory() for _ in encoded]
+        caches = [KeyValueCache() for _ in encoded]
         for layer in range(self.config["decoder_layers"]):
             pairs = self._keys_values(rows, f"decoder.layers.{layer}.encoder_attn", lengths)
-            for memory, (keys, values) in zip(memories, pairs, strict=True):
-                memory.audio.append((keys.contiguous(), values.contiguous()))
-        return memories
+            for own_cache, (keys, values) in zip(caches, pairs, strict=True):
+                own_cache.audio.append((keys.contiguous(), values.contiguous()))
+        return caches
 
-    def decode(self, memories: Sequence[Memory], tokens: Sequence[Sequence[int]]) -> Sequence[Tensor]:
+    def decode(self, caches: Sequence[KeyValueCache], tokens: Sequence[Sequence[int]]) -> Sequence[Tensor]:
         """Each clip's last-layer states after its `tokens`: its first few or, from then on, one more."""
         lengths = [len(own) for own in tokens]
-        places = [memory.tokens + i for memory, n in zip(memories, lengths, strict=True) for i in range(n)]
+        places = [own_cache.tokens + i for own_cache, n in zip(caches, lengths, strict=True) for i in range(n)]
         words = self.weights["decoder.embed_tokens.weight"][[token for own in tokens for token in own]]
         states = _pack([words + self.weights["decoder.embed_positions.weight"][places]])
         for layer in range(self.config["decoder_layers"]):
             name = f"decoder.layers.{layer}"
             rows = self._norm(states, f"{name}.self_attn_layer_norm")
-            for memory, pair in zip(memories, self._keys_values(rows, f"{name}.self_attn", lengths), strict=True):
-                if memory.tokens:
-                    keys, values = memory.text[layer]
+            for own_cache, pair in zip(caches, self._keys_values(rows, f"{name}.self_attn", lengths), strict=True):
+                if own_cache.tokens:
+                    keys, values = own_cache.text[layer]
                     pair = torch.cat([keys, pair[0]], 2), torch.cat([values, pair[1]], 2)
-                memory.text[layer] = pair
-            pairs = [memory.text[layer] for memory in memories]
+                own_cache.text[layer] = pair
+            pairs = [own_cache.text[layer] for own_cache in caches]
             states += self._attend(rows, f"{name}.self_attn", lengths, pairs, causal=True)
             rows = self._norm(states, f"{name}.encoder_attn_layer_norm")
-            states += self._attend(rows, f"{name}.encoder_attn", lengths, [memory.audio[layer] for memory in memories])
+            states += self._attend(
+                rows, f"{name}.encoder_attn", lengths, [own_cache.audio[layer] for own_cache in caches]
+            )
             states += self._linear(self._units(states, name), f"{name}.fc2")
-        for memory, length in zip(memories, lengths, strict=True):
-            memory.tokens += length
+        for own_cache, length in zip(caches, lengths, strict=True):
+            own_cache.tokens += length
         return _unpack(self._norm(states, "decoder.layer_norm"), lengths)
 
     def logits(self, decoded: Sequence[Tensor], among: slice = slice(None)) -> Sequence[Tensor]:
