@@ -24,6 +24,7 @@ _HOMES = {
     "energy_rule": "rules.energy",
     "evaluate": "report.evaluation",
     "explain": "report.scores",
+    "from_arrays": "corpus.arrays",
     "label": "pipeline.label",
     "load": "pipeline.model",
     "measure": "features.measure_table",
@@ -39,6 +40,7 @@ __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
     from weakspeech.checking import check as check
+    from weakspeech.corpus.arrays import from_arrays as from_arrays
     from weakspeech.corpus.corpus import Corpus as Corpus
     from weakspeech.corpus.read import read as read
     from weakspeech.demonstration import demo as demo

@@ -27,7 +27,7 @@ class Corpus:
     """
 
     clips: pd.DataFrame
-    files: np.ndarray  # each clip's absolute audio path; `path` stays as the user wrote it
+    files: np.ndarray  # each clip's absolute audio path, or its Waveform; `path` stays as the user wrote it
     given: tuple[str, ...]  # the columns that the input had, in its order
     rated_per: Unit = "clip"
     name: str = "the corpus"  # how messages refer to it

@@ -28,7 +28,7 @@ HUGGING_FACE_TABLES = ("metadata.csv", "metadata.jsonl")
 
 
 def read(
-    *data: TableSource,
+    *data: TableSource | Listing,
     ratings: TableSource | Sequence[TableSource] | None = None,
     pattern: str | None = None,
     columns: Mapping[str, str] | None = None,
@@ -91,7 +91,9 @@ class _Reader:
                     + f" The columns are {quoted(known)}." * bool(known)
                 )
 
-    def listings(self, source: TableSource, tier: str | None) -> list[Listing]:
+    def listings(self, source: TableSource | Listing, tier: str | None) -> list[Listing]:
+        if isinstance(source, Listing):  # as `from_arrays` makes
+            return [source]
         if isinstance(source, pd.DataFrame):
             return [list_manifest(self.table(source))]
         if not isinstance(source, str | os.PathLike):

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from weakspeech.corpus.audio.spans import Span
+from weakspeech.corpus.audio.waveform import Waveform
 from weakspeech.corpus.corpus import Corpus
 from weakspeech.features.cache import Cache
 from weakspeech.features.encoders.scores import as_spoken
@@ -60,7 +61,7 @@ def clip_spans(corpus: Corpus) -> list[Span]:
 
 def clip_jobs(corpus: Corpus) -> list[Job]:
     rows = zip(corpus.files, clip_spans(corpus), corpus.clips.text.tolist(), strict=True)
-    return [Job(str(file), span, as_spoken(text)) for file, span, text in rows]
+    return [Job(file, span, as_spoken(text)) for file, span, text in rows]
 
 
 def measure_corpus(corpus: Corpus, method: Method, compute: Compute) -> Measures:
@@ -129,6 +130,8 @@ def hash_files(files: Iterable[str]) -> dict[str, str]:
     """A hash of each file's bytes, or "" where it cannot be read."""
 
     def digest(file: str) -> str:
+        if isinstance(file, Waveform):
+            return file.digest
         try:
             with open(file, "rb") as content:
                 return hashlib.file_digest(content, "sha256").hexdigest()

@@ -29,7 +29,7 @@ _SYLLABLE_RATE = acoustics.NAMES.index("syllable_rate_hz")  # a held vowel has n
 class Job:
     """All that a clip's measures may read of the corpus. There is no label here."""
 
-    file: str
+    file: str  # a path, or a Waveform, which takes its samples to the worker
     span: Span
     prompt: str = ""
     alteration: str = ""  # measure a copy altered in this way

@@ -98,7 +98,7 @@ def _ask(name: str, judge: Judge, evidence: Evidence) -> list[Any]:
     corpus, votes = evidence.corpus, []
     names, about = list(evidence.measures), corpus.metadata
     rows = corpus.clips[["text", "task", *about]].to_numpy(object).tolist()
-    sources = zip(map(str, corpus.files), clip_spans(corpus), strict=True)
+    sources = zip(corpus.files, clip_spans(corpus), strict=True)
     for index, (values, (text, task, *metadata), source) in enumerate(
         zip(evidence.measures.to_numpy(), rows, sources, strict=True)
     ):

@@ -1,4 +1,4 @@
-"""Two decoders with one interface: blocks of float32 frames, on a grid that does not depend on what is asked for."""
+"""Decoders with one interface: blocks of float32 frames, on a grid that does not depend on what is asked for."""
 
 from collections.abc import Callable, Generator
 from typing import TYPE_CHECKING, NamedTuple
@@ -7,6 +7,7 @@ import numpy as np
 import soundfile
 
 from weakspeech.corpus import limits
+from weakspeech.corpus.audio.waveform import Waveform
 from weakspeech.errors import UnusableAudio
 
 if TYPE_CHECKING:
@@ -31,6 +32,8 @@ Decoder = Callable[[str, NextWanted], Generator[Block, None, None]]
 
 def decoders_for(file: str) -> list[Decoder]:
     """The decoders to try, in order."""
+    if isinstance(file, Waveform):
+        return [waveform_blocks]
     try:
         with open(file, "rb") as stream:
             head = stream.read(3)
@@ -42,6 +45,12 @@ def decoders_for(file: str) -> list[Decoder]:
         raise UnusableAudio("empty file")
     is_mpeg = head == b"ID3" or head >= b"\xff\xe0"  # libsndfile stops at an mp3's stated length, which may be short
     return [ffmpeg_blocks] if is_mpeg else [sndfile_blocks, ffmpeg_blocks]
+
+
+def waveform_blocks(file: str, next_wanted: NextWanted) -> Generator[Block, None, None]:
+    assert isinstance(file, Waveform)
+    for first in range(0, len(file.frames), BLOCK_FRAMES):
+        yield Block(first, file.frames[first : first + BLOCK_FRAMES], file.rate)
 
 
 def sndfile_blocks(file: str, next_wanted: NextWanted) -> Generator[Block, None, None]:

@@ -38,6 +38,10 @@ class Listing:
     sheets: list[Table] = field(default_factory=list)  # a manifest that holds several raters is its own rating sheet
     scale: str = ""  # the standard corpus whose published ratings the labels are
 
+    def __str__(self) -> str:
+        """How messages refer to a listing that is itself given to `read`."""
+        return "the arrays"
+
 
 def list_files(paths: Sequence[str], rows: Sequence[Mapping[str, str]] | None = None) -> Listing:
     """One clip for each path, with what `rows` says of it."""

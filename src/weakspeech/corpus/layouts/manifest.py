@@ -1,7 +1,11 @@
 """A table with one row a clip."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
+import numpy as np
+
+from weakspeech.corpus.audio.waveform import Waveform
 from weakspeech.corpus.layouts.listing import Listing, in_seconds
 from weakspeech.corpus.layouts.locate import locate
 from weakspeech.corpus.tables.columns import BOOKKEEPING, is_derived
@@ -10,7 +14,8 @@ from weakspeech.corpus.wording import grouped, quoted
 from weakspeech.errors import InputError
 
 
-def list_manifest(table: Table) -> Listing:
+def list_manifest(table: Table, waveforms: Mapping[str, Waveform] | None = None) -> Listing:
+    """The table's clips. Its paths name files or, where `waveforms` are given, those."""
     if "path" not in table:
         raise InputError(
             f"{table.name} has no column of audio files. Its columns are {quoted(table.headers.values())}. "
@@ -31,5 +36,9 @@ def list_manifest(table: Table) -> Listing:
         clips = replace(clips, cells=clips.cells.drop(columns=of_ratings).drop_duplicates(identity))
 
     origins = clips.origins
-    files, missing = locate(clips["path"], origins, [table.folder])
-    return Listing(clips.cells, files, origins, [str(table.path)] if table.path else [], problems + missing, sheets)
+    if waveforms is None:
+        files, missing = locate(clips["path"], origins, [table.folder])
+        problems += missing
+    else:
+        files, origins = np.array([waveforms[name] for name in clips["path"]], dtype=object), clips["path"]
+    return Listing(clips.cells, files, origins, [str(table.path)] if table.path else [], problems, sheets)
