@@ -5,6 +5,7 @@ import io
 import logging
 import sys
 
+from weakspeech.cli.flags import FlagFormatter, as_flags
 from weakspeech.errors import InputError
 
 
@@ -18,11 +19,13 @@ def main() -> None:
         )  # a pipe's code page may lack a name's letters
     log = logging.getLogger("weakspeech")
     log.setLevel(logging.INFO)
-    log.handlers = [logging.StreamHandler()]
+    handler = logging.StreamHandler()
+    handler.setFormatter(FlagFormatter())
+    log.handlers = [handler]
     try:
         app()
     except InputError as error:
-        print(f"Error: {error}", file=sys.stderr)
+        print(f"Error: {as_flags(str(error))}", file=sys.stderr)
         sys.exit(2)
     finally:
         gc.freeze()  # spares the last collection at exit
