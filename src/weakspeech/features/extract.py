@@ -18,6 +18,7 @@ from weakspeech.corpus.corpus import Corpus
 from weakspeech.features.cache import Cache
 from weakspeech.features.encoders.scores import as_spoken
 from weakspeech.features.encoders.source import EncoderSource
+from weakspeech.features.kinds import stated_kind
 from weakspeech.features.record import NAMES, VERSIONS, Job, Method, Record, measure_jobs
 from weakspeech.features.workers import Compute, run_batches
 from weakspeech.progress import progress
@@ -60,8 +61,8 @@ def clip_spans(corpus: Corpus) -> list[Span]:
 
 
 def clip_jobs(corpus: Corpus) -> list[Job]:
-    rows = zip(corpus.files, clip_spans(corpus), corpus.clips.text.tolist(), strict=True)
-    return [Job(file, span, as_spoken(text)) for file, span, text in rows]
+    rows = zip(corpus.files, clip_spans(corpus), corpus.clips.text.tolist(), corpus.clips.task.tolist(), strict=True)
+    return [Job(file, span, as_spoken(text), kind=stated_kind(task)) for file, span, text, task in rows]
 
 
 def measure_corpus(corpus: Corpus, method: Method, compute: Compute) -> Measures:
@@ -143,7 +144,7 @@ def hash_files(files: Iterable[str]) -> dict[str, str]:
 
 def cache_key(job: Job, content: str, method: Method) -> bytes:
     heard = (job.prompt, method.language, method.encoder.id.fingerprint) if method.encoder else ()
-    return hashlib.sha256(repr((content, job.span, job.alteration, heard, _LAYOUT)).encode()).digest()[:20]
+    return hashlib.sha256(repr((content, job.span, job.alteration, job.kind, heard, _LAYOUT)).encode()).digest()[:20]
 
 
 _LAYOUT = hashlib.sha256(repr((VERSIONS, NAMES)).encode()).hexdigest()

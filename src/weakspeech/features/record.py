@@ -33,6 +33,7 @@ class Job:
     span: Span
     prompt: str = ""
     alteration: str = ""  # measure a copy altered in this way
+    kind: str = ""  # vowel, speech or repetition where the task states it; otherwise the sound decides
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,7 @@ def measure_jobs(jobs: Sequence[Job], method: Method, device: str) -> list[Recor
         own = list(group)
         for job, audio in zip(own, read_spans(file, [job.span for job in own]), strict=True):
             try:
-                record, speech = _measure_sound(audio, job.alteration)
+                record, speech = _measure_sound(audio, job.alteration, job.kind)
             except UnusableAudio as reason:
                 records.append(Record.unusable(reason))
                 continue
@@ -85,7 +86,7 @@ def measure_jobs(jobs: Sequence[Job], method: Method, device: str) -> list[Recor
     return records
 
 
-def _measure_sound(audio: Audio | UnusableAudio, alteration: str) -> tuple[Record, np.ndarray]:
+def _measure_sound(audio: Audio | UnusableAudio, alteration: str, kind: str) -> tuple[Record, np.ndarray]:
     if isinstance(audio, UnusableAudio):
         raise audio
     samples = audio.samples
@@ -93,7 +94,7 @@ def _measure_sound(audio: Audio | UnusableAudio, alteration: str) -> tuple[Recor
     audio_id = hashlib.sha256(np.ascontiguousarray(samples).data).hexdigest()[:24]
     speech = isolate_speech(alter(samples, alteration, int(audio_id, 16)) if alteration else samples)
     no_scores = np.full(len(scores.NAMES), np.nan)
-    values = [acoustics.measure_acoustics(speech), no_scores, recording.measure_recording(samples, first, last)]
+    values = [acoustics.measure_acoustics(speech, kind), no_scores, recording.measure_recording(samples, first, last)]
     return Record(np.concatenate(values, dtype=np.float32), np.empty(0, np.float16), audio_id), speech
 
 

@@ -10,9 +10,12 @@ VERSION = 4  # part of the cache's key: raise it when any value changes
 NAMES = tuple(DESCRIPTIONS)
 
 
-def measure_acoustics(speech: np.ndarray) -> np.ndarray:
-    """The measures of `speech`, as `isolate_speech` returns it, in the order of NAMES. NaN means "does not apply"."""
+def measure_acoustics(speech: np.ndarray, kind: str = "") -> np.ndarray:
+    """The measures of `speech`, as `isolate_speech` returns it, in the order of NAMES. NaN means "does not apply".
+
+    `kind` is "vowel", "speech" or "repetition" where the task is known. Otherwise the sound decides.
+    """
     from weakspeech.features.acoustics.summary import summarise  # loads numba, which a warm cache never needs
 
-    found = summarise(speech)
+    found = summarise(speech, kind)
     return np.array([found.get(name, np.nan) for name in NAMES], dtype=np.float64)

@@ -35,7 +35,7 @@ def prosody(tracks: Tracks, held: bool) -> dict[str, float]:
         level_db = tracks.level_db[loud]
         found["loudness_sd_db"] = spread(level_db)
         found["loudness_slope_db_per_s"] = FRAME_RATE * fit_line(loud, level_db)[0]
-    if held:
+    if held and len(loud) >= 3 * ONSET_FRAMES:
         steady = np.arange(loud[0] + ONSET_FRAMES, loud[-1] - ONSET_FRAMES)
         found |= _unsteadiness("loudness", _PERCENT_PER_DB * np.interp(steady, loud, level_db))
         if len(frames) >= len(steady) / 4:

@@ -54,10 +54,9 @@ def timing(tracks: Tracks, held: bool) -> dict[str, float]:
     peaks, depths_db = np.zeros(len(envelope_db), np.int64), np.zeros(len(envelope_db))
     count = _find_syllables(envelope_db, peaks, depths_db)
     peaks, depths_db = peaks[:count], depths_db[:count]
-    if count:
-        found["syllable_rate_hz"] = count / speech_s
-        found["articulation_rate_hz"] = count / (speech_s - paused_s)
-        found["syllable_depth_db"] = mean(depths_db)
+    found["syllable_rate_hz"] = count / speech_s
+    found["articulation_rate_hz"] = count / (speech_s - paused_s)
+    found["syllable_depth_db"] = mean(depths_db)
     if count >= FEWEST_REPETITIONS:
         intervals = peaks[1:] - peaks[:-1]
         found["syllable_interval_cv_pct"] = 100 * spread(intervals) / mean(intervals)
