@@ -15,7 +15,7 @@ _SPEECH_WORDS = re.compile(
     r"|rainbow|grandfather|counting|digits?)\b"
 )
 _REPETITION_WORDS = re.compile(r"\b(repetitions?|ddk|diadocho\w*|amr|smr|p[au]h? ?t[au]h? ?k[au]h?)\b")
-_VOWEL_WORDS = re.compile(r"\b(vowels?|sustained|phonation|mpt|aa+h*|ah+)\b|^/[aeiouɑ]:?/$")
+_VOWEL_WORDS = re.compile(r"\b(vowels?|sustained|phonation|mpt|aa+h*|ah+)\b|^/[aeiou\u0251]:?/$")
 
 
 @lru_cache
