@@ -23,7 +23,7 @@ from weakspeech.corpus.audio.spans import RATE
 from weakspeech.features import extract
 from weakspeech.features.cache import Cache
 from weakspeech.features.encoders.source import find_encoder
-from weakspeech.features.record import Method, Record
+from weakspeech.features.record import ACOUSTIC_NAMES, NAMES, AcousticPart, CacheKeys, EncoderPart, Method
 from weakspeech.synthesis import write_corpus
 
 FILES = 1000
@@ -43,13 +43,19 @@ def fill_cache(folder, seeds, clips, ratings):
     table.assign(task=seeds.clips.task.to_numpy()[like]).to_csv(folder / "many.csv", index=False)
     jobs = extract.clip_jobs(ws.read(folder / "many.csv"))
     contents = extract.hash_files({job.file for job in jobs})
+    keys, is_score = CacheKeys(method), ~np.isin(NAMES, ACOUSTIC_NAMES)
     for rows in np.array_split(order, 100):
         others = (like[rows] + 2 * random.integers(240, size=len(rows))) % 480
         noise = 0.01 * random.standard_normal((len(rows), real.embedding.shape[1]), np.float32)
         values, embedding = (0.7 * part[like[rows]] + 0.3 * part[others] for part in (real.values, real.embedding))
-        records = map(Record, values, embedding + noise, (f"{n:024x}" for n in random.integers(2**62, size=len(rows))))
-        keys = (extract.cache_key(jobs[row], contents[jobs[row].file], method) for row in rows)
-        Cache().put({key: record.to_bytes() for key, record in zip(keys, records, strict=True)})
+        entries = {}
+        for row, own_values, own_embedding in zip(rows, values, embedding + noise, strict=True):
+            job, content = jobs[row], contents[jobs[row].file]
+            acoustic = AcousticPart(own_values[~is_score], f"{random.integers(2**62):024x}")
+            encoded = EncoderPart(own_values[is_score], np.empty(0), own_embedding, "en", acoustic.has_words)
+            entries[keys.acoustic(job, content)] = acoustic.to_bytes()
+            entries[keys.encoder(job, content)] = encoded.to_bytes()
+        Cache().put(entries)
 
 
 def write_hour(path, seeds):

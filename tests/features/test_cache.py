@@ -1,8 +1,10 @@
+import os
 import shutil
 import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,21 +12,36 @@ import pytest
 import soundfile
 
 import weakspeech as ws
-from weakspeech.features import extract
+from weakspeech.corpus.audio.spans import Span
+from weakspeech.features import acoustics, extract, record, scheduling
+from weakspeech.features.encoders import scores
+from weakspeech.features.encoders.source import find_encoder
 from weakspeech.synthesis import Voice, vowel
+
+WHISPER = {"encoder": "openai/whisper-tiny", "language": "en"}
 
 
 @pytest.fixture
 def measured(monkeypatch):
-    """The jobs that were really measured."""
-    jobs, real = [], extract.measure_jobs
+    """The requests that reached a worker."""
+    requests, real = [], scheduling.measure_batch
 
     def counting(batch, **options):
-        jobs.extend(batch)
+        requests.extend(batch)
         return real(batch, **options)
 
-    monkeypatch.setattr(extract, "measure_jobs", counting)
-    return jobs
+    monkeypatch.setattr(scheduling, "measure_batch", counting)
+    return requests
+
+
+@pytest.fixture
+def clip(voices):
+    return pd.DataFrame({"path": [str(voices.new.parent / "audio" / "s01_1_2.wav")]})
+
+
+def parts(requests):
+    """For each request: were its acoustics measured, and was it encoded?"""
+    return [(request.acoustic is None, request.encode) for request in requests]
 
 
 def measure(data, **options):
@@ -53,13 +70,48 @@ def test_namesakes_and_replaced_files_get_their_own_measures(empty_cache, tmp_pa
     assert measure(write_vowel(one, 150)).f0_hz[0] == pytest.approx(150, rel=0.02)
 
 
-def test_the_key_holds_the_segment_prompt_language_and_encoder(voices, empty_cache, measured):
-    path = str(voices.new.parent / "audio" / "s01_1_2.wav")
-    plain = {"encoder": "openai/whisper-tiny", "language": "en"}
+def test_each_part_is_measured_again_only_for_what_it_depends_on(clip, empty_cache, measured):
     cases = [({}, {}), ({"end": 1.0}, {}), ({"text": "ba"}, {}), ({}, {"language": "it"}), ({}, {"encoder": "none"})]
     for columns, options in cases * 2:
-        measure(pd.DataFrame([{"path": path, **columns}]), **(plain | options))
-    assert len(measured) == len(cases)
+        measure(clip.assign(**columns), **(WHISPER | options))
+    assert parts(measured) == [(True, True), (True, True), (False, True), (False, True)]
+
+
+@pytest.mark.parametrize(
+    ("version", "again"),
+    [
+        ("audio", [(True, True)] * 2),
+        ("speech", [(True, True)] * 2),
+        ("copies", [(True, True)]),
+        ("acoustics", [(True, False)] * 2),
+        ("recording", [(True, False)] * 2),
+        ("encoder", [(False, True)] * 2),
+    ],
+)
+def test_a_new_version_outdates_its_own_part(clip, empty_cache, measured, monkeypatch, version, again):
+    jobs = [record.Job(clip.path[0], Span(0, 0.6), "Ba", alteration) for alteration in ("", "noisy")]
+    method = record.Method(find_encoder(WHISPER["encoder"]), "en")
+    first = extract.extract(jobs, method, ws.Compute(jobs=1))
+    monkeypatch.setitem(record.VERSIONS, version, record.VERSIONS[version] + 1)
+    second = extract.extract(jobs, method, ws.Compute(jobs=1))
+    assert parts(measured[2:]) == again
+    np.testing.assert_allclose(second.values, first.values, atol=0.05)
+
+
+def test_a_vowel_that_new_acoustics_take_for_speech_is_transcribed(empty_cache, measured, monkeypatch, tmp_path):
+    path = write_vowel(tmp_path / "a.wav", 120)
+    assert measure(path, **WHISPER).heard_probability.isna().all()
+    monkeypatch.setitem(record.VERSIONS, "acoustics", 0)
+    monkeypatch.setattr(acoustics, "measure_acoustics", lambda *_: np.ones(len(acoustics.NAMES)))
+    assert measure(path, **WHISPER).heard_probability.notna().all()
+    assert parts(measured) == [(True, True), (True, False), (False, True)]
+
+
+def test_the_encoders_part_comes_back_as_it_was_stored():
+    values = np.arange(len(scores.NAMES), dtype=np.float32)
+    part = record.EncoderPart(values, np.float32([0.5, 10 / 256]), np.float16([1, -2, 3]), "de", True)
+    for name, value in vars(record.EncoderPart.from_bytes(part.to_bytes())).items():
+        np.testing.assert_array_equal(value, getattr(part, name))
 
 
 @pytest.mark.parametrize("damage", ["entry", "file", "cut"])
@@ -80,19 +132,39 @@ def test_a_cache_that_cannot_be_written_costs_only_time(voices, empty_cache, cap
     assert "without the cache" in caplog.text
 
 
+def test_a_damaged_cache_that_cannot_be_cleared_costs_only_time(clip, empty_cache, monkeypatch, caplog):
+    def refuse(path, missing_ok=False):
+        raise PermissionError(13, "Permission denied")
+
+    empty_cache.mkdir()
+    (empty_cache / "measures.sqlite").write_bytes(b"noise" * 1000)
+    monkeypatch.setattr(Path, "unlink", refuse)  # a file's mode would not bind the superuser
+    assert measure(clip).cpps_db.notna().all()
+    assert caplog.text.count("without the cache") == 1
+
+
+def test_kernels_run_where_nothing_can_be_written(tmp_path):
+    blocked = tmp_path / "__pycache__"
+    blocked.write_text("a file where a folder should be")
+    program = "from weakspeech.features.acoustics.kernel import kernel\n@kernel\ndef double(x): return 2 * x\n"
+    (tmp_path / "program.py").write_text(program + "print(double(21))")
+    homeless = os.environ | {name: str(blocked / "home") for name in ("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR")}
+    assert subprocess.check_output([sys.executable, tmp_path / "program.py"], env=homeless).strip() == b"42"
+
+
 def test_ctrl_c_loses_no_finished_measure(voices, empty_cache, measured, monkeypatch):
-    counting = extract.measure_jobs
+    counting = scheduling.measure_batch
 
     def interrupted(batch, **options):
         if len(measured) == 32:
             raise KeyboardInterrupt
         return counting(batch, **options)
 
-    monkeypatch.setattr(extract, "measure_jobs", interrupted)
+    monkeypatch.setattr(scheduling, "measure_batch", interrupted)
     with pytest.raises(KeyboardInterrupt):
         measure(voices.new, compute=ws.Compute(jobs=1))
-    monkeypatch.setattr(extract, "measure_jobs", counting)
-    assert len(measure(voices.new)) == len(measured) == len(set(measured))
+    monkeypatch.setattr(scheduling, "measure_batch", counting)
+    assert len(measure(voices.new)) == len(measured) == len({request.job for request in measured})
 
 
 def test_two_runs_at_once_agree(voices, empty_cache):

@@ -5,7 +5,7 @@ import os
 import sqlite3
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -15,7 +15,9 @@ import platformdirs
 from weakspeech.errors import InputError
 
 FILE = "measures.sqlite"
-KEYS_A_QUERY = 500
+KEYS_A_QUERY = 500  # under the 999 parameters that any build of SQLite accepts
+
+log = logging.getLogger("weakspeech")
 
 
 @dataclass(frozen=True)
@@ -77,7 +79,8 @@ class Cache:
         try:
             if self._usable:
                 cache_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
-                (cache_folder() / FILE).touch(mode=0o600)
+                if not (cache_folder() / FILE).exists():  # one that is read-only can still be read
+                    (cache_folder() / FILE).touch(mode=0o600)
                 database = sqlite3.connect(cache_folder() / FILE, timeout=60)
                 database.execute("PRAGMA synchronous = OFF")  # the checksums catch what a power cut tears
                 database.execute("CREATE TABLE IF NOT EXISTS entries (key BLOB PRIMARY KEY, value BLOB, checksum INT)")
@@ -97,8 +100,9 @@ class Cache:
         if database:
             database.close()
         if type(error) is sqlite3.DatabaseError:  # the file is damaged; its subclasses mean full, locked or read-only
-            logging.getLogger("weakspeech").warning("The cache was damaged, and starts afresh.")
-            clear_cache()
-        else:
-            logging.getLogger("weakspeech").warning("Going on without the cache in %s: %s", cache_folder(), error)
-            self._usable = False
+            with suppress(InputError):
+                clear_cache()
+                log.warning("The cache was damaged, and starts afresh.")
+                return
+        log.warning("Going on without the cache in %s: %s", cache_folder(), error)
+        self._usable = False

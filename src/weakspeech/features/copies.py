@@ -6,6 +6,8 @@ import numpy as np
 
 from weakspeech.corpus.audio.spans import RATE
 
+VERSION = 1  # part of the cache's keys: raise it when any copy's samples change
+
 Alteration = Callable[[np.ndarray, np.random.Generator], np.ndarray]
 
 

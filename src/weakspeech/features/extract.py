@@ -4,9 +4,7 @@ import hashlib
 import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
-from functools import partial
 from math import isnan
 
 import numpy as np
@@ -15,15 +13,17 @@ import pandas as pd
 from weakspeech.corpus.audio.spans import Span
 from weakspeech.corpus.audio.waveform import Waveform
 from weakspeech.corpus.corpus import Corpus
+from weakspeech.features import acoustics
 from weakspeech.features.cache import Cache
+from weakspeech.features.clip_work import Request, Result
+from weakspeech.features.encoders import scores
 from weakspeech.features.encoders.scores import as_spoken
 from weakspeech.features.encoders.source import EncoderSource
 from weakspeech.features.kinds import stated_kind
-from weakspeech.features.record import NAMES, VERSIONS, Job, Method, Record, measure_jobs
-from weakspeech.features.workers import Compute, run_batches
-from weakspeech.progress import progress
+from weakspeech.features.record import ACOUSTIC_NAMES, NAMES, AcousticPart, CacheKeys, EncoderPart, Job, Method
+from weakspeech.features.scheduling import measure_requests
+from weakspeech.features.workers import Compute
 
-BATCH_CLIPS = 16
 LANGUAGE_CLIPS = 24
 UNUSABLE_SHOWN = 10
 
@@ -39,6 +39,7 @@ class Measures:
     audio_ids: np.ndarray  # equal for clips whose decoded samples are equal
     languages: np.ndarray
     notes: np.ndarray
+    clarity: np.ndarray  # for each clip, an array of its words' clarities
 
     @property
     def usable(self) -> np.ndarray:
@@ -92,39 +93,100 @@ def choose_method(corpus: Corpus, encoder: EncoderSource | None, language: str |
 
 def extract(jobs: Sequence[Job], method: Method, compute: Compute) -> Measures:
     """The measures of each job."""
-    cache, contents = Cache(), hash_files({job.file for job in jobs})
-    rows: dict[bytes, list[int]] = defaultdict(list)
+    cache, keys, table = Cache(), CacheKeys(method), _Table(len(jobs))
+    contents = {file: digest or file for file, digest in hash_files({job.file for job in jobs}).items()}
+    rows_by_keys: dict[tuple[bytes, bytes], list[int]] = defaultdict(list)
     for row, job in enumerate(jobs):
-        rows[cache_key(job, contents[job.file] or job.file, method)].append(row)
-    values = np.empty((len(jobs), len(NAMES)), np.float32)
-    texts = np.empty((3, len(jobs)), object)
-    embedding = np.zeros((len(jobs), 0), np.float16)
+        encoder_key = keys.encoder(job, contents[job.file]) if method.encoder else b""
+        rows_by_keys[keys.acoustic(job, contents[job.file]), encoder_key].append(row)
+    clips = {jobs[rows[0]]: _Clip(rows, *own_keys) for own_keys, rows in rows_by_keys.items()}
 
-    def place(key: bytes, record: Record) -> None:
-        nonlocal embedding
-        if len(record.embedding) > embedding.shape[1]:
-            embedding = np.zeros((len(jobs), len(record.embedding)), np.float16)
-        for row in rows.pop(key, []):
-            values[row], texts[:, row] = record.values, (record.audio_id, record.language, record.note)
-            embedding[row, : len(record.embedding)] = record.embedding
+    def keep(results: list[Result]) -> None:
+        entries = {}
+        for result in results:
+            clip = clips[result.job]
+            table.notes[clip.rows] = result.note  # never cached: a failure may pass, as when a disk was not mounted
+            if result.acoustic and not clip.acoustic:
+                table.add_acoustic(clip, result.acoustic)
+                entries[clip.acoustic_key] = result.acoustic.to_bytes()
+            if result.encoded:
+                table.add_encoded(clip, result.encoded)
+                entries[clip.encoder_key] = result.encoded.to_bytes()
+        cache.put(entries)
 
-    for key, packed in cache.get(list(rows)):
-        place(key, Record.from_bytes(packed))
-    keys = {jobs[own[0]]: key for key, own in rows.items()}
-    batches = batch_jobs(keys, compute.cores)
-    with progress("Measuring", len(keys)) as advance, _share_cores(method, compute, len(batches)):
+    def missing() -> list[Request]:
+        usable = ((job, clip) for job, clip in clips.items() if not table.notes[clip.rows[0]])
+        requests = (Request(job, clip.acoustic, bool(method.encoder) and clip.needs_encoder) for job, clip in usable)
+        return [request for request in requests if request.encode or not request.acoustic]
 
-        def keep(batch: list[Job], records: list[Record]) -> None:
-            found = {keys[job]: record for job, record in zip(batch, records, strict=True)}
-            # A failure may pass (a disk that was not mounted), and is quick to find again.
-            cache.put({key: record.to_bytes() for key, record in found.items() if not record.note})
-            for key, record in found.items():
-                place(key, record)
-            advance(len(batch))
+    _read_cache(cache, clips.values(), table)
+    # There is a second round only where new acoustics take a vowel for speech, or speech for a vowel.
+    while requests := missing():
+        measure_requests(requests, method, compute, keep)
+    return table.measures()
 
-        if batches:
-            run_batches(partial(measure_jobs, method=method, device=compute.device), batches, compute, keep)
-    return Measures(values, embedding, *texts)
+
+@dataclass(slots=True)
+class _Clip:
+    """The rows that ask for the same measures, and what is known of them so far."""
+
+    rows: list[int]
+    acoustic_key: bytes
+    encoder_key: bytes  # empty without an encoder
+    acoustic: AcousticPart | None = None
+    encoded_with_words: bool | None = None  # None until it has been encoded
+
+    @property
+    def needs_encoder(self) -> bool:
+        if self.encoded_with_words is None:
+            return True
+        return self.acoustic is not None and self.acoustic.has_words != self.encoded_with_words
+
+
+class _Table:
+    """The rows of `Measures`, filled in as their parts arrive, so that no embedding is held twice."""
+
+    def __init__(self, rows: int) -> None:
+        self.acoustic = np.full((rows, len(ACOUSTIC_NAMES)), np.nan, np.float32)
+        self.scores = np.full((rows, len(scores.NAMES)), np.nan, np.float32)
+        self.embedding = np.zeros((rows, 0), np.float16)
+        self.audio_ids, self.languages, self.notes = np.full((3, rows), "", object)
+        self.clarity = np.empty(rows, object)
+        self.clarity.fill(np.empty(0, np.float32))
+
+    def add_acoustic(self, clip: _Clip, part: AcousticPart) -> None:
+        clip.acoustic = part
+        for row in clip.rows:
+            self.acoustic[row], self.audio_ids[row] = part.values, part.audio_id
+
+    def add_encoded(self, clip: _Clip, part: EncoderPart) -> None:
+        clip.encoded_with_words = part.has_words
+        if not self.embedding.size:
+            self.embedding = np.zeros((len(self.embedding), len(part.embedding)), np.float16)
+        for row in clip.rows:
+            self.scores[row], self.embedding[row] = part.scores, part.embedding
+            self.clarity[row], self.languages[row] = part.clarity, part.language
+
+    def measures(self) -> Measures:
+        voice, recording = np.split(self.acoustic, [len(acoustics.NAMES)], axis=1)
+        values = np.hstack([voice, self.scores, recording])
+        unusable = self.notes != ""  # one of its parts may have come from the cache before the other failed
+        values[unusable], self.embedding[unusable] = np.nan, 0
+        return Measures(values, self.embedding, self.audio_ids, self.languages, self.notes, self.clarity)
+
+
+def _read_cache(cache: Cache, clips: Iterable[_Clip], table: _Table) -> None:
+    by_acoustic_key, by_encoder_key = defaultdict(list), defaultdict(list)  # clips may share one part, or the other
+    for clip in clips:
+        by_acoustic_key[clip.acoustic_key].append(clip)
+        if clip.encoder_key:
+            by_encoder_key[clip.encoder_key].append(clip)
+    for key, packed in cache.get(by_acoustic_key):
+        for clip in by_acoustic_key[key]:
+            table.add_acoustic(clip, AcousticPart.from_bytes(packed))
+    for key, packed in cache.get(by_encoder_key):
+        for clip in by_encoder_key[key]:
+            table.add_encoded(clip, EncoderPart.from_bytes(packed))
 
 
 def hash_files(files: Iterable[str]) -> dict[str, str]:
@@ -140,35 +202,3 @@ def hash_files(files: Iterable[str]) -> dict[str, str]:
             return ""
 
     return {file: digest(file) for file in files}
-
-
-def cache_key(job: Job, content: str, method: Method) -> bytes:
-    heard = (job.prompt, method.language, method.encoder.id.fingerprint) if method.encoder else ()
-    return hashlib.sha256(repr((content, job.span, job.alteration, job.kind, heard, _LAYOUT)).encode()).digest()[:20]
-
-
-_LAYOUT = hashlib.sha256(repr((VERSIONS, NAMES)).encode()).hexdigest()
-
-
-def batch_jobs(jobs: Iterable[Job], cores: int) -> list[list[Job]]:
-    """The clips of one file stay together, so that it is decoded once, unless they are very many."""
-    by_file = defaultdict(list)
-    for job in jobs:
-        by_file[job.file].append(job)
-    size = min(BATCH_CLIPS, -(-sum(map(len, by_file.values())) // cores))
-    batches: list[list[Job]] = []
-    for own in by_file.values():
-        for first in range(0, len(own), 4 * BATCH_CLIPS):
-            if not batches or len(batches[-1]) >= size:
-                batches.append([])
-            batches[-1] += own[first : first + 4 * BATCH_CLIPS]
-    return batches
-
-
-def _share_cores(method: Method, compute: Compute, batches: int) -> AbstractContextManager[None]:
-    """Each worker's encoder gets one core, or more where there are fewer batches than cores."""
-    if not method.encoder or not batches or compute.scheduler is not None:
-        return nullcontext()
-    from weakspeech.features.encoders.encoder import threads
-
-    return threads(max(1, compute.cores // batches))

@@ -5,6 +5,15 @@ follows only a kernel's own file, so a kernel calls no kernel of another file; a
 imports (HOP, PAD), delete `__pycache__`. Fast maths leaves NaN handling on.
 """
 
+from collections.abc import Callable
+from typing import Any
+
 from numba import njit
 
-kernel = njit(nogil=True, cache=True, error_model="numpy", fastmath={"reassoc", "contract", "arcp", "nsz"})
+
+def kernel(function: Callable[..., Any]) -> Any:
+    options = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "arcp", "nsz"}}
+    try:
+        return njit(cache=True, **options)(function)
+    except RuntimeError:  # neither the install nor the home folder can be written, so each run compiles anew
+        return njit(**options)(function)

@@ -11,6 +11,7 @@ from math import ceil
 
 import numpy as np
 import torch
+from llvmlite.binding import get_host_cpu_features
 from torch import Tensor
 
 from weakspeech.corpus.audio.spans import RATE
@@ -106,7 +107,8 @@ def choose_device(device: str) -> str:
 def matrix_type(device: str) -> torch.dtype:
     """bfloat16 where the hardware multiplies it natively, and float32 elsewhere."""
     if device == "cpu":
-        native = torch.cpu.get_capabilities().get("avx512_bf16", False) and torch.backends.mkldnn.is_available()
+        has_avx512 = torch.backends.cpu.get_cpu_capability() == "AVX512" and torch.backends.mkldnn.is_available()
+        native = has_avx512 and get_host_cpu_features().get("avx512bf16", False)  # PyTorch tells only from 2.11
     else:
         native = device == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
     return torch.bfloat16 if native else torch.float32

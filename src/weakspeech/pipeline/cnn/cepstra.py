@@ -10,9 +10,9 @@ import numpy as np
 
 from weakspeech.corpus.audio.spans import read_spans
 from weakspeech.errors import InputError, UnusableAudio
-from weakspeech.features.extract import batch_jobs
 from weakspeech.features.mel_cepstrum import COEFFICIENTS, mel_cepstrum
 from weakspeech.features.record import Job
+from weakspeech.features.scheduling import batch_jobs
 from weakspeech.features.speech import isolate_speech
 from weakspeech.features.workers import Compute, run_batches
 from weakspeech.progress import progress
