@@ -8,11 +8,12 @@ from weakspeech.features.encoders import encoder
     ("level", "features", "dtype"),
     [
         ("AVX512", {"avx512bf16": True}, torch.bfloat16),
-        ("AVX512", {"avx512bf16": False}, torch.float32),
-        ("AVX2", {}, torch.float32),
+        ("AVX512", {"avx512bf16": False}, torch.int16),
+        ("AVX2", {}, torch.int16),
+        ("DEFAULT", {}, torch.float32),
     ],
 )
-def test_bfloat16_is_used_where_it_is_native_with_any_pytorch(monkeypatch, level, features, dtype):
+def test_the_matrix_type_suits_the_processor_with_any_pytorch(monkeypatch, level, features, dtype):
     monkeypatch.delattr(torch.cpu, "get_capabilities", raising=False)  # as before PyTorch 2.11
     monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: level)
     monkeypatch.setattr(torch.backends.mkldnn, "is_available", lambda: True)

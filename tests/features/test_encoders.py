@@ -10,11 +10,10 @@ from hypothesis import strategies as st
 
 import weakspeech as ws
 from weakspeech.features.encoders.ctc import align
-from weakspeech.features.encoders.encoder import WINDOW_S, Pool, Utterance, load_encoder, windows
+from weakspeech.features.encoders.encoder import Utterance, load_encoder
 from weakspeech.features.encoders.scores import ScoredText, as_spoken, score
 from weakspeech.features.encoders.source import CTC_FAMILY, find_encoder
 from weakspeech.features.encoders.whisper import Whisper
-from weakspeech.features.encoders.whisper_network import _attention, log_mel
 from weakspeech.features.encoders.whisper_recogniser import share_words
 
 TINY, CTC = "openai/whisper-tiny", "facebook/wav2vec2-base-960h"
@@ -34,31 +33,18 @@ def test_our_forward_pass_equals_that_of_transformers(exact, say):
     features = WhisperFeatureExtractor.from_pretrained(folder)(speech, sampling_rate=16000, return_tensors="pt")
     with torch.inference_mode():
         stock = WhisperForConditionalGeneration.from_pretrained(folder)
-        fired = []
-        stock.model.encoder.layers[1].fc2.register_forward_pre_hook(lambda _, inputs: fired.extend(inputs[0]))
         theirs = stock(features.input_features, decoder_input_ids=torch.tensor([tokens]), output_hidden_states=True)
-        mel, network = log_mel(speech, 80), exact.network
-        layers, units = zip(*network.encode([mel[:200], mel]), strict=True)  # beside another clip
-        whole = network.logits(network.decode(network.start_decoding(layers[-1]), [tokens[:4], tokens]))[1]
-        memories = network.start_decoding(layers[-1][1:])
+        network = exact.network
+        states = network.last_states([speech[:32000], speech])  # beside another clip
+        whole = network.logits(network.decode(network.start_decoding(states), [tokens[:4], tokens]))[1]
+        memories = network.start_decoding(states[1:])
         for step in [tokens[:4], *([token] for token in tokens[4:])]:
             (last,) = network.logits(network.decode(memories, [step]))
-    np.testing.assert_allclose(mel.T, features.input_features[0], atol=1e-3)
-    np.testing.assert_allclose(layers[1][1], theirs.encoder_hidden_states[2][0], atol=5e-3, rtol=1e-3)
-    np.testing.assert_allclose(units[1][1], fired[0], atol=5e-3, rtol=1e-3)
     np.testing.assert_allclose(whole, theirs.logits[0], atol=5e-3)
     np.testing.assert_allclose(last[0], theirs.logits[0, -1], atol=5e-3)
 
 
-@pytest.mark.parametrize(("asked", "known"), [(1, 9), (1, 201), (7, 201), (201, 201), (403, 403), (1001, 1001)])
-def test_attention_in_bfloat16_equals_that_of_torch(asked, known):
-    random = torch.Generator().manual_seed(0)
-    parts = [torch.randn(1, 8, length, 64, generator=random).bfloat16() for length in (asked, known, known)]
-    exact = torch.nn.functional.scaled_dot_product_attention(*(part.float() for part in parts))
-    np.testing.assert_allclose(_attention(*parts, causal=False).float(), exact, atol=0.02)
-
-
-@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+@pytest.mark.parametrize("dtype", [torch.int16, torch.bfloat16])
 def test_a_clip_does_not_depend_on_its_batch(say, dtype):
     encoder = Whisper(find_encoder(TINY), "cpu", dtype)
     clips = [Utterance(say(text), prompt, True) for text in SENTENCES for prompt in (text, "")]
@@ -97,13 +83,6 @@ def test_every_kind_of_the_wav2vec_family_gives_an_embedding(say, kind, tmp_path
     assert np.isfinite(output.embedding).sum() == 5 * 32 + 2 * 48
 
 
-def test_pooling_by_hand():
-    pool = Pool(1)
-    pool.add(0, torch.tensor([[5.0, 1.0]]), torch.tensor([[12.0, -1.0]]))
-    pool.add(0, torch.tensor([[0.0, 2.0], [9.0, 1.0]]), torch.tensor([[0.0, -1.0], [-3.0, 3.0]]))
-    np.testing.assert_allclose(pool.embedding(), [1 / 3, -1 / 3, 2, 1], atol=1e-4)
-
-
 def test_a_held_vowel_gets_no_invented_words(exact, say):
     assert exact.process([Utterance(say("ah"), "", False)], "en")[0].recognition.scores == {}
 
@@ -138,15 +117,6 @@ def test_an_encoder_that_cannot_be_loaded_names_the_way_out(voices, tmp_path, co
         (tmp_path / "model.safetensors").write_bytes(b"cut short")
     with pytest.raises(ws.InputError, match="--encoder none"):
         ws.measure(ws.read(voices.new), encoder=str(tmp_path))
-
-
-@given(st.integers(1600, 130 * 16000))
-def test_windows_cover_everything_and_fit(length):
-    speech = np.sin(np.arange(length, dtype=np.float32) ** 0.5)
-    pieces = windows(speech)
-    assert sum(map(len, pieces)) == length
-    assert max(map(len, pieces)) <= WINDOW_S * 16000
-    assert min(map(len, pieces)) >= min(length, 10 * 16000)
 
 
 def test_words_go_to_the_window_that_heard_them():

@@ -2,7 +2,6 @@
 
 import threading
 from abc import ABC, abstractmethod
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ import numpy as np
 import torch
 from llvmlite.binding import get_host_cpu_features
 from torch import Tensor
+from torch.nn import functional
 
 from weakspeech.corpus.audio.spans import RATE
 from weakspeech.errors import InputError
@@ -48,31 +48,39 @@ class Encoder(ABC):
 
 
 class Pool:
-    """A clip's embedding: the means over time of some layers' normalised states, and of their feed-forward units.
+    """Each clip's embedding: the means over time of some layers' normalised states, and of their feed-forward units.
 
     A unit counts only where it fires, and by the root of its mean, so brief events such as a voice break still show.
+    The sums stay on the encoder's device until the end.
     """
 
-    def __init__(self, layers: int) -> None:
+    def __init__(self, layers: int, clips: int) -> None:
         self.state_layers, self.unit_layers = (
             {ceil(depth * layers / 6) - 1 for depth in depths} for depths in (STATE_DEPTHS, UNIT_DEPTHS)
         )
-        self.frames: Counter[int] = Counter()
-        self.states: dict[int, np.ndarray] = {}
-        self.units: dict[int, np.ndarray] = {}
+        self.clips = clips
+        self.sums: dict[tuple[str, int], Tensor] = {}
 
-    def add(self, layer: int, states: Tensor, units: Tensor) -> None:
-        """Take in one window's frames, for each layer in turn."""
-        self.frames[layer] += len(states)
+    def add(self, layer: int, states: Tensor, units: Tensor, owners: Tensor) -> None:
+        """Take in some frames, for each layer in turn. `owners` gives each frame's clip, or -1 to leave it out."""
+        if layer == 0:
+            self._sum(("frames", 0), torch.ones(len(states), 1, device=states.device), owners)
         if layer in self.state_layers:
-            states = torch.nn.functional.layer_norm(states.float(), states.shape[1:])
-            self.states[layer] = self.states.get(layer, 0) + states.sum(0).cpu().numpy()
+            self._sum(("states", layer), functional.layer_norm(states.float(), states.shape[1:]), owners)
         if layer in self.unit_layers:
-            self.units[layer] = self.units.get(layer, 0) + units.float().relu().sum(0).cpu().numpy()
+            self._sum(("units", layer), units.relu().float(), owners)
 
-    def embedding(self) -> np.ndarray:
-        states = [total / self.frames[layer] for layer, total in self.states.items()]
-        return np.concatenate(states + [np.sqrt(total / self.frames[layer]) for layer, total in self.units.items()])
+    def embeddings(self) -> np.ndarray:
+        """(clips, width), in one copy from the device."""
+        frames = self.sums["frames", 0]
+        states = [self.sums["states", layer] / frames for layer in sorted(self.state_layers)]
+        units = [(self.sums["units", layer] / frames).sqrt() for layer in sorted(self.unit_layers)]
+        return torch.cat(states + units, 1)[1:].cpu().numpy()
+
+    def _sum(self, key: tuple[str, int], rows: Tensor, owners: Tensor) -> None:
+        if key not in self.sums:
+            self.sums[key] = rows.new_zeros(1 + self.clips, rows.shape[1])  # the first row takes what is left out
+        self.sums[key].index_add_(0, 1 + owners, rows)
 
 
 def windows(speech: np.ndarray) -> list[np.ndarray]:
@@ -85,14 +93,14 @@ def windows(speech: np.ndarray) -> list[np.ndarray]:
 
 
 def batches(lengths: Sequence[int], most_s: float) -> Iterator[slice]:
-    """Runs of neighbours that together last no more than `most_s`, or stand alone."""
-    first, total = 0, 0
+    """Runs of neighbours that would last no more than `most_s` if padded to their longest, or that stand alone."""
+    first, longest = 0, 0
     for index, length in enumerate(lengths):
-        if total and total + length > most_s * RATE:
+        if index > first and max(longest, length) * (index + 1 - first) > most_s * RATE:
             yield slice(first, index)
-            first, total = index, 0
-        total += length
-    if total:
+            first, longest = index, 0
+        longest = max(longest, length)
+    if lengths:
         yield slice(first, len(lengths))
 
 
@@ -105,13 +113,14 @@ def choose_device(device: str) -> str:
 
 
 def matrix_type(device: str) -> torch.dtype:
-    """bfloat16 where the hardware multiplies it natively, and float32 elsewhere."""
-    if device == "cpu":
-        has_avx512 = torch.backends.cpu.get_cpu_capability() == "AVX512" and torch.backends.mkldnn.is_available()
-        native = has_avx512 and get_host_cpu_features().get("avx512bf16", False)  # PyTorch tells only from 2.11
-    else:
-        native = device == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.bfloat16 if native else torch.float32
+    """The fastest type that is precise enough: bfloat16 where it is native, int16 on other x86 CPUs, or float32."""
+    if device != "cpu":
+        is_native = device == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+        return torch.bfloat16 if is_native else torch.float32
+    if torch.backends.cpu.get_cpu_capability() not in ("AVX2", "AVX512"):
+        return torch.float32
+    is_native = get_host_cpu_features().get("avx512bf16", False)  # PyTorch itself tells only from 2.11 on
+    return torch.bfloat16 if is_native and torch.backends.mkldnn.is_available() else torch.int16
 
 
 def batch_seconds(device: str, weights: int) -> float:

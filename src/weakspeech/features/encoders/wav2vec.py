@@ -46,21 +46,21 @@ class Wav2Vec(Encoder):
         return [self._process(utterance, listen=listen) for utterance in utterances]
 
     def _process(self, utterance: Utterance, *, listen: bool) -> EncoderOutput:
-        pool, frames = Pool(self.model.config.num_hidden_layers), []
+        pool, frames = Pool(self.model.config.num_hidden_layers, clips=1), []
         for window in windows(utterance.speech):
             samples = torch.from_numpy((window - window.mean()) / (window.std() + 1e-7))[None].to(self.device)
             self.fired.units = []
             with torch.autocast(self.device, torch.bfloat16, enabled=self.dtype == torch.bfloat16):
                 output = self.model(samples, output_hidden_states=True)
             for layer, (states, units) in enumerate(zip(output.hidden_states[1:], self.fired.units, strict=True)):
-                pool.add(layer, states[0], units[0])
+                pool.add(layer, states[0], units[0], states.new_zeros(states.shape[1], dtype=torch.long))
             if listen:
                 frames.append(output.logits[0].float().log_softmax(1).cpu().numpy())
         if not listen or not (utterance.prompt or utterance.has_words):
-            return EncoderOutput(pool.embedding(), Recognition())
+            return EncoderOutput(pool.embeddings()[0], Recognition())
         reading = self._read(np.concatenate(frames), utterance.prompt)
         return EncoderOutput(
-            pool.embedding(),
+            pool.embeddings()[0],
             Recognition(score([reading], len(utterance.speech) / RATE, prompted=bool(utterance.prompt))),
         )
 

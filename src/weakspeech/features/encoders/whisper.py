@@ -18,11 +18,11 @@ from weakspeech.features.encoders.encoder import (
 )
 from weakspeech.features.encoders.source import EncoderSource
 from weakspeech.features.encoders.weights import read_weights
-from weakspeech.features.encoders.whisper_network import WhisperNetwork, log_mel
+from weakspeech.features.encoders.whisper_input import FRAME, Layout
+from weakspeech.features.encoders.whisper_network import WhisperNetwork
 from weakspeech.features.encoders.whisper_recogniser import EncodedWindow, WhisperRecogniser
 
 TAIL = RATE * 3 // 10  # silence after the speech: with none, the decoder loses its place
-FRAME = RATE // 50
 
 
 class Whisper(Encoder):
@@ -35,21 +35,26 @@ class Whisper(Encoder):
 
     @torch.inference_mode()
     def process(self, utterances: Sequence[Utterance], language: str) -> list[EncoderOutput]:
-        pools = [Pool(self.config["encoder_layers"]) for _ in utterances]
         pieces = [(clip, piece) for clip, utterance in enumerate(utterances) for piece in windows(utterance.speech)]
+        pool, states = Pool(self.config["encoder_layers"], len(utterances)), {}
+        by_length = sorted(range(len(pieces)), key=lambda index: len(pieces[index][1]))  # like lengths pad least
+        for some in batches([len(pieces[index][1]) for index in by_length], self.batch_s):
+            batch = by_length[some]
+            states |= dict(zip(batch, self._encode([pieces[index] for index in batch], pool), strict=True))
         encoded: list[list[EncodedWindow]] = [[] for _ in utterances]
-        for some in batches([len(piece) for _, piece in pieces], self.batch_s):
-            states = self._encode([piece for _, piece in pieces[some]], [pools[clip] for clip, _ in pieces[some]])
-            for (clip, piece), own in zip(pieces[some], states, strict=True):
-                encoded[clip].append(EncodedWindow(piece, own))
+        for index, (clip, piece) in enumerate(pieces):
+            encoded[clip].append(EncodedWindow(piece, states[index]))
         recognitions = self.recogniser.recognise(utterances, encoded, language)
-        return [EncoderOutput(pool.embedding(), found) for pool, found in zip(pools, recognitions, strict=True)]
+        return [EncoderOutput(*parts) for parts in zip(pool.embeddings(), recognitions, strict=True)]
 
-    def _encode(self, pieces: list[np.ndarray], pools: list[Pool]) -> Sequence[Tensor]:
-        """Add each piece of speech to its pool, and return its last layer's states."""
-        mels = [log_mel(np.pad(piece, (0, TAIL)), self.config["num_mel_bins"]) for piece in pieces]
-        for layer, (states, units) in enumerate(self.network.encode(mels)):
-            for piece, pool, own_states, own_units in zip(pieces, pools, states, units, strict=True):
-                frames = len(piece) // FRAME
-                pool.add(layer, own_states[:frames], own_units[:frames])
-        return states
+    def _encode(self, pieces: list[tuple[int, np.ndarray]], pool: Pool) -> list[Tensor]:
+        """Add each piece of speech to its clip's embedding, and return its last layer's states."""
+        tail = np.zeros(TAIL, np.float32)
+        samples = [np.concatenate([piece, tail]) for _, piece in pieces]
+        layout = Layout([len(own) for own in samples], self.network.device)
+        table = torch.tensor([(clip, len(piece) // FRAME) for clip, piece in pieces], device=self.network.device)
+        clip, speech_frames = table[layout.clip].T
+        owners = torch.where(layout.place < speech_frames, clip, -1)  # the tail is no part of the embedding
+        for layer, (states, units) in enumerate(self.network.encode(samples, layout)):
+            pool.add(layer, states, units, owners)
+        return layout.split(states)
