@@ -15,10 +15,11 @@ from weakspeech.corpus.layouts.locate import is_audio_name, names_in
 from weakspeech.corpus.layouts.manifest import list_manifest
 from weakspeech.corpus.layouts.standard import list_standard
 from weakspeech.corpus.layouts.textgrid import cut_by_tier, is_textgrid, read_tiers
+from weakspeech.corpus.ratings.journal import read_journalled
 from weakspeech.corpus.ratings.sheets import add_ratings
 from weakspeech.corpus.slips import find_slips
 from weakspeech.corpus.tables.columns import SPELLINGS, key, named
-from weakspeech.corpus.tables.tables import JSON_SUFFIXES, Table, TableSource, read_table, split_sheet
+from weakspeech.corpus.tables.tables import JSON_SUFFIXES, Table, TableSource, split_sheet
 from weakspeech.corpus.tables.values import fold
 from weakspeech.corpus.wording import nearest, quoted
 from weakspeech.errors import InputError
@@ -78,7 +79,7 @@ class _Reader:
     def table(self, source: TableSource) -> Table:
         if not isinstance(source, pd.DataFrame):
             _check_exists(split_sheet(source)[0])
-        table = read_table(source, self.chosen)
+        table = read_journalled(source, self.chosen)
         self.headers.append(list(table.headers.values()))
         return table
 
