@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from weakspeech import read
+from weakspeech.reviewing.choose_form import FormOptions
 from weakspeech.reviewing.serve import open_session, serving
 from weakspeech.synthesis import write_corpus
 
@@ -36,14 +37,20 @@ def sheet(tmp_path):
     return tmp_path / "review.csv"
 
 
-@pytest.fixture
-def sit(corpus, sheet, settings):
+@pytest.fixture(scope="session")
+def open_sheet(corpus, settings):
     """Opens a session, as a start of the server does."""
 
-    def make(corpus=corpus, output=sheet, **options):
-        return open_session(corpus, output, **{"per": "visit", "rater": "A", **settings, **options})
+    def make(output, corpus=corpus, per="visit", rater="A", **options):
+        of_form = {name: options.pop(name) for name in ("form", "dimensions", "scale", "question") if name in options}
+        return open_session(corpus, output, per, rater, FormOptions(**of_form), **settings | options)
 
     return make
+
+
+@pytest.fixture
+def start(open_sheet, corpus, sheet):
+    return lambda corpus=corpus, output=sheet, **options: open_sheet(output, corpus, **options)
 
 
 @pytest.fixture
@@ -60,7 +67,9 @@ def rate(head, severity):
         items = []
         for _ in range(number):
             items.append(head(session))
-            session.answer(items[-1].id, "rated", str(severity[items[-1].clips[0]]))
+            session.answer(
+                items[-1].id, "rated", [str(severity[items[-1].clips[0]])] * len(session.store.form.questions)
+            )
         return items
 
     return give

@@ -10,8 +10,8 @@ from weakspeech.corpus.ratings.scale import Scale
 from weakspeech.reviewing.retraining import Gain, doubling_gain
 
 
-def test_the_mix_of_queues(sit, rate):
-    items = rate(sit(per="clip"), 40)
+def test_the_mix_of_queues(start, rate):
+    items = rate(start(per="clip"), 40)
     assert Counter(item.queue for item in items[10:]) == {"suggested": 21, "random": 6, "repeat": 3}
     units = [item.unit for item in items]
     for turn, item in enumerate(items):
@@ -19,8 +19,8 @@ def test_the_mix_of_queues(sit, rate):
         assert turn - first > 8 if item.queue == "repeat" else turn == first
 
 
-def test_the_queue_follows_suggest(corpus, settings, sit, rate):
-    session, labels, compared = sit(per="clip"), np.full(80, np.nan), 0
+def test_the_queue_follows_suggest(corpus, settings, start, rate):
+    session, labels, compared = start(per="clip"), np.full(80, np.nan), 0
     for turn, item in enumerate(rate(session, 6)):
         if item.queue == "suggested" and turn != 1:  # one rating alone is no scale
             best = suggest(corpus.with_labels(labels), 1, "clip", **settings).path[0]
@@ -31,42 +31,45 @@ def test_the_queue_follows_suggest(corpus, settings, sit, rate):
     assert compared >= 2
 
 
-def test_the_random_share_does_not_depend_on_what_was_suggested(sit, rate, tmp_path):
-    one, other = sit(output=tmp_path / "one.csv"), sit(output=tmp_path / "other.csv", rater="B", rules=[])
+def test_the_random_share_does_not_depend_on_what_was_suggested(start, rate, tmp_path):
+    one, other = start(output=tmp_path / "one.csv"), start(output=tmp_path / "other.csv", rater="B", rules=[])
     drawn = [[item.unit for item in rate(session, 20) if item.queue == "random"] for session in (one, other)]
     assert drawn[0] == drawn[1] and len(drawn[0]) == 4
-    assert one.queues.set_aside != sit(seed=1).queues.set_aside
+    assert one.queues.set_aside != start(seed=1).queues.set_aside
 
 
-def test_a_restart_goes_on_with_the_same_item(sit, rate, head):
-    session = sit()
+def test_a_restart_goes_on_with_the_same_item(start, rate, head):
+    session = start()
     rate(session, 5)
-    assert head(sit(per=None)).unit == head(session).unit
+    assert head(start(per=None)).unit == head(session).unit
 
 
-def test_a_second_rater_shares_some_and_agreement_is_measured(manifest, sheet, sit, rate, rows):
-    rate(sit(per="clip"), 20)
-    rate(sit(per="clip", rater="B"), 30)
+def test_a_second_rater_shares_some_and_agreement_is_measured(manifest, sheet, start, rate, rows):
+    rate(start(per="clip"), 20)
+    rate(start(per="clip", rater="B"), 30)
     assert rows().query("queue == 'shared'").rater.tolist() == ["B"] * 3
     found = agreement(read(manifest, ratings=sheet).ratings)
     assert (found.shared_units, found.between) == (3, pytest.approx(1))
 
 
-def test_skipped_is_for_one_rater_and_unusable_for_all(sit, head, rate):
-    session = sit(per="speaker")
+def test_skipped_is_for_one_rater_and_unusable_for_all(start, head, rate):
+    session = start(per="speaker")
     skipped = head(session)
-    session.answer(skipped.id, "skipped", "")
+    session.answer(skipped.id, "skipped")
     unusable = head(session)
-    session.answer(unusable.id, "unusable", "")
-    for sitting, left_out in ((session, {skipped.unit, unusable.unit}), (sit(per=None, rater="B"), {unusable.unit})):
+    session.answer(unusable.id, "unusable")
+    for raters_session, left_out in (
+        (session, {skipped.unit, unusable.unit}),
+        (start(per=None, rater="B"), {unusable.unit}),
+    ):
         offered = set()
-        while sitting.view()["main"]:
-            offered.add(rate(sitting)[0].unit)
+        while raters_session.view()["main"]:
+            offered.add(rate(raters_session)[0].unit)
         assert offered == set(range(20)) - left_out
 
 
-def test_a_slip_comes_back_for_a_second_listen(manifest, sheet, sit, rate, head, severity, rows):
-    session = sit()
+def test_a_slip_comes_back_for_a_second_listen(manifest, sheet, start, rate, head, severity, rows):
+    session = start()
     rate(session, 30)
     cells = rows()
     once = cells[~cells.path.duplicated(keep=False)].astype({"label": int})
@@ -81,10 +84,10 @@ def test_a_slip_comes_back_for_a_second_listen(manifest, sheet, sit, rate, head,
     offered = {session._items[shown["id"]].unit: session._items[shown["id"]] for shown in session.view(40)["second"]}
     assert drawn not in offered  # the model never corrects the random share
     item = offered[slipped]
-    session.answer(item.id, "rated", str(severity[item.clips[0]]))
+    session.answer(item.id, "rated", [str(severity[item.clips[0]])])
     assert (rows().status[slips[0]], session.view()["second_listens"]) == ("replaced", len(offered) - 1)
     assert read(manifest, ratings=sheet).clips.label[item.clips[0]] == severity[item.clips[0]]
-    assert session.undo(31) == "second"
+    assert session.undo(31)["queue"] == "second"
     assert (head(session, "second").unit, read(manifest, ratings=sheet).clips.label[item.clips[0]]) == (item.unit, 100)
 
 
@@ -111,7 +114,7 @@ def test_the_gain_is_measured_on_unseen_speakers(corpus, severity, settings, mon
 
 
 @pytest.mark.parametrize("classes", [(), ("low", "middle", "high")])
-def test_the_outlook_for_classes(corpus, severity, settings, classes):
+def test_the_gain_for_classes(corpus, severity, settings, classes):
     labels = np.array(["low", "middle", "high"], dtype=object)[np.minimum(severity // 34, 2)]
     rated = replace(corpus.with_labels(labels), rated_per="visit")
     gain = doubling_gain(rated, settings | {"classes": classes})
@@ -125,7 +128,7 @@ def test_a_verdict_needs_the_whole_interval():
     assert "by \N{MINUS SIGN}20% (90% interval \N{MINUS SIGN}44% to +4%)" in Gain(0.2, -0.04, 0.44).summary().detail
 
 
-def test_new_ratings_match_the_old_in_unit_and_scale(corpus, manifest, sit, rate, tmp_path):
+def test_new_ratings_match_the_old_in_unit_and_scale(corpus, manifest, start, rate, tmp_path):
     (tmp_path / "old.csv").write_text("speaker,unit,label\ns01,speaker,1\ns02,speaker,4\n")
     old = read(manifest, ratings=tmp_path / "old.csv")
     for options, message in [
@@ -134,15 +137,15 @@ def test_new_ratings_match_the_old_in_unit_and_scale(corpus, manifest, sit, rate
         ({"per": None, "scale": (0, 3)}, "do not fit a scale"),
     ]:
         with pytest.raises(InputError, match=message):
-            sit(old, **options)
-    view = sit(old, per=None, scale=(1, 5)).view()
-    assert (view["per"], view["rated"], view["form"]["higher"]) == ("speaker", 2, None)
+            start(old, **options)
+    view = start(old, per=None, scale=(1, 5)).view()
+    assert (view["per"], view["rated"], view["form"]["questions"][0]["scale"]["higher"]) == ("speaker", 2, None)
 
-    rate(sit(higher="better"))
-    assert sit().view()["form"]["higher"] == "better"
+    rate(start(higher="better"))
+    assert start().view()["form"]["questions"][0]["scale"]["higher"] == "better"
     for options in ({"per": "clip"}, {"scale": (0, 10)}, {"classes": ("a", "b")}, {"higher": "worse"}):
-        with pytest.raises(InputError, match="Use the same --per, --scale and --classes"):
-            sit(**options)
+        with pytest.raises(InputError, match=r"Use the same .*, or give -o another name"):
+            start(**options)
 
 
 @pytest.mark.parametrize(
@@ -156,6 +159,14 @@ def test_new_ratings_match_the_old_in_unit_and_scale(corpus, manifest, sit, rate
         ({"rater": " "}, "no name"),
     ],
 )
-def test_options_that_would_spoil_the_sheet(sit, options, message):
+def test_options_that_would_spoil_the_sheet(start, options, message):
     with pytest.raises(InputError, match=message):
-        sit(**options)
+        start(**options)
+
+
+def test_a_unit_that_another_rater_finds_unusable_leaves_the_page(start, head):
+    session, other = start(), start(rater="B")
+    shown, following = (session._items[item["id"]] for item in session.view()["main"])
+    other.answer(other._new_item(following.unit, "shared").id, "unusable")
+    session.answer(shown.id, "rated", ["5"])
+    assert head(session).unit != following.unit

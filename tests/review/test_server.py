@@ -17,10 +17,10 @@ def client():
         yield client
 
 
-def test_only_the_page_itself_gets_in(sit, serve, client, sheet):
-    with serve(sit()) as (page, once):
+def test_only_the_page_itself_gets_in(start, serve, client, sheet):
+    with serve(start()) as (page, once):
         root, item = page.rsplit("/", 2)[0], client.get(page + "view").json()["main"][0]["id"]
-        answer = {"item": item, "status": "rated", "label": "5"}
+        answer = {"item": item, "status": "rated", "labels": ["5"]}
         refused = [
             *(client.get(root + path) for path in ("/", "/view", "/wrong/view", "/é/", f"/sound/{item}/0/0")),
             client.get(page + "view", headers={"Host": "elsewhere.invalid"}),
@@ -34,11 +34,11 @@ def test_only_the_page_itself_gets_in(sit, serve, client, sheet):
 
         for path in ("sound/0/0/0", f"sound/{item}/2/0", f"sound/{item}/0/1", "app.py", "..%2Fapp.py"):
             assert client.get(page + path).status_code == 404
-        for body, status in [([], 400), (answer | {"label": 5}, 400), (answer | {"status": "undone"}, 409)]:
+        for body, status in [([], 400), (answer | {"labels": 5}, 400), (answer | {"status": "undone"}, 409)]:
             assert client.post(page + "answer", json=body, headers={"Origin": root}).status_code == status
-        for label in ("101", "5.5", "nan", ""):
-            response = client.post(page + "answer", json=answer | {"label": label}, headers={"Origin": root})
-            assert response.text == "Give a number from 0 to 100, in steps of 1."
+        for label in ("101", "5.5", "nan", None, [5]):
+            response = client.post(page + "answer", json=answer | {"labels": [label]}, headers={"Origin": root})
+            assert response.text in ("Give a number from 0 to 100, in steps of 1.", "Give a rating first.")
         assert not sheet.exists()
 
         headers = client.get(page).headers
@@ -46,9 +46,9 @@ def test_only_the_page_itself_gets_in(sit, serve, client, sheet):
         assert client.post(page + "answer", json=answer, headers={"Origin": root}).json()["view"]["ratings"] == 1
 
 
-def test_nothing_tells_the_rater_whose_voice_it_is_or_why_it_came(sit, rate, serve, client):
-    rate(sit(per="speaker", rater="B"), 3)
-    session, orders, ids = sit(per="speaker"), set(), []
+def test_nothing_tells_the_rater_whose_voice_it_is_or_why_it_came(start, rate, serve, client):
+    rate(start(per="speaker", rater="B"), 3)
+    session, orders, ids = start(per="speaker"), set(), []
     with serve(session) as (page, _):
         for _ in range(20):
             view = client.get(page + "view")
@@ -74,7 +74,7 @@ def test_a_port_in_use_is_explained(corpus, sheet):
 
 def heard(tmp_path, samples):
     soundfile.write(tmp_path / "clip.wav", samples, 16_000, "FLOAT")
-    return [soundfile.read(io.BytesIO(part))[0] for part in prepare(str(tmp_path / "clip.wav"), Span())]
+    return [soundfile.read(io.BytesIO(part))[0] for part in prepare(str(tmp_path / "clip.wav"), [Span()])]
 
 
 @pytest.mark.parametrize("gain", [0.002, 1, 30])

@@ -1,4 +1,5 @@
 import os
+import shutil
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -11,36 +12,44 @@ from hypothesis import settings as examples
 from hypothesis import strategies as st
 
 from weakspeech import InputError, read
-from weakspeech.reviewing.serve import open_session
+from weakspeech.corpus.ratings.journal import hidden_file
+from weakspeech.corpus.tables.tables import cell_text
 
-FIRST_RELEASE = """\ufeffpath,start,end,channel,speaker,visit,unit,rater,label,scale,status,queue,time\r
-audio/s01_1_1.wav,,,,s01,1,visit,A,90,"0 to 100 by 1, higher is worse",replaced,suggested,2026-01-05T09:00:00.000Z\r
-audio/s01_2_1.wav,,,,s01,2,visit,A,5,"0 to 100 by 1, higher is worse",undone,random,2026-01-05T09:01:00.000Z\r
-audio/s01_2_1.wav,,,,s01,2,visit,A,50,"0 to 100 by 1, higher is worse",rated,random,2026-01-05T09:02:00.000Z\r
-audio/s02_1_1.wav,,,,s02,1,visit,A,,"0 to 100 by 1, higher is worse",skipped,suggested,2026-01-05T09:03:00.000Z\r
-audio/s02_2_1.wav,,,,s02,2,visit,A,,"0 to 100 by 1, higher is worse",unusable,suggested,2026-01-05T09:04:00.000Z\r
-audio/s01_1_1.wav,,,,s01,1,visit,A,9,"0 to 100 by 1, higher is worse",rated,doubted,2026-01-05T09:05:00.000Z\r
-"""
+STORED = Path(__file__).with_name("stored")  # sheets as each format wrote them, and the labels then read from them
 
 
-def test_the_first_releases_sheet_still_opens(manifest, sheet, sit):
-    sheet.write_bytes(FIRST_RELEASE.encode())
-    corpus = read(manifest, ratings=sheet)
-    np.testing.assert_array_equal(corpus.clips.label[:8], [9, 9, 50, 50, *[np.nan] * 4])
-    assert (corpus.rated_per, corpus.metadata) == ("visit", ["site", "sex"])
-    assert np.flatnonzero(~corpus.accepted).tolist() == [6, 7]
-    assert [problem.splitlines()[1:] for problem in corpus.problems] == [['  row 6: "audio/s02_2_1.wav", 2 clips']]
-    session = sit(per=None)
-    assert [session.view()[name] for name in ("per", "answers", "ratings", "rated")] == ["visit", 5, 2, 2]
-    session.undo(5)
-    assert read(manifest, ratings=sheet).clips.label[0] == 90
+@pytest.mark.parametrize(
+    "name, label, answers", [("1-slider", "50", 19), ("1-halves", "2.5", 4), ("1-classes", "mild", 7)]
+)
+def test_a_stored_sheet_opens_and_goes_on(name, label, answers, manifest, sheet, start, head, rows):
+    shutil.copy(STORED / f"{name}.csv", sheet)
+    before, corpus = rows(), read(manifest, ratings=sheet)
+    labels = [cell_text(cell) for cell in corpus.clips.label.astype(object).where(corpus.accepted, "unusable")]
+    expected = pd.read_csv(STORED / "1-labels.csv", dtype=str, keep_default_na=False)[name]
+    assert labels == [text.removesuffix(".0") for text in expected]
+
+    session = start(per=None, question="How clear?")  # this format did not record its question
+    assert session.view()["answers"] == answers
+    item = head(session)
+    session.answer(item.id, "rated", [label])
+    pd.testing.assert_frame_equal(rows()[:-1].drop(columns="question"), before)
+    assert rows().scale.nunique() == 1
+    continued = read(manifest, ratings=sheet)
+    assert (len(continued.ratings), continued.metadata) == (len(corpus.ratings) + 1, ["site", "sex"])
+    assert start(per=None).store.form.questions[0].text == "How clear?"
+
+
+def test_a_stored_second_listen_can_be_undone(manifest, sheet, start):
+    shutil.copy(STORED / "1-slider.csv", sheet)
+    assert start().undo(19) == {"queue": "second", "status": "rated", "labels": ["64"]}
+    assert set(read(manifest, ratings=sheet).clips.query("speaker == 's09' and visit == '1'").label) == {57}
 
 
 @pytest.mark.parametrize("per", ["clip", "visit", "speaker"])
-def test_ratings_reach_their_own_clips_from_any_folder(per, manifest, sheet, sit, rate, severity, monkeypatch):
+def test_ratings_reach_their_own_clips_from_any_folder(per, manifest, sheet, start, rate, severity, monkeypatch):
     monkeypatch.chdir(manifest.parent)
     expected = np.full(80, np.nan)
-    for item in rate(sit(read("audio", pattern="{speaker}_{visit}_*"), per=per), 6):
+    for item in rate(start(read("audio", pattern="{speaker}_{visit}_*"), per=per), 6):
         expected[item.clips] = severity[item.clips[0]]
     monkeypatch.chdir(sheet.parent)
     corpus = read(manifest, ratings=sheet.name)
@@ -48,46 +57,46 @@ def test_ratings_reach_their_own_clips_from_any_folder(per, manifest, sheet, sit
     assert corpus.rated_per == per
 
 
-def test_segments_a_whole_file_and_a_clip_listed_twice(corpus, sheet, sit, head):
+def test_segments_a_whole_file_and_a_clip_listed_twice(corpus, sheet, start, head):
     spans = [(None, None), (0.2, 0.9), (0.9, 1.6), (0.9, 1.6)]
     clips = pd.DataFrame(
         [(file, *span) for file in corpus.files[:3] for span in spans], columns=["path", "start", "end"]
     )
-    session = sit(read(clips), per="clip", memo={})
+    session = start(read(clips), per="clip", memo={})
     while session.view()["main"]:
-        session.answer(head(session).id, "rated", str(head(session).unit))
+        session.answer(head(session).id, "rated", [str(head(session).unit)])
     expected = [np.nan if clip % 4 == 3 else clip for clip in range(12)]
     np.testing.assert_array_equal(read(clips, ratings=sheet).clips.label, expected)
 
 
-def test_a_rating_is_synced_before_it_is_confirmed(sit, head, sheet, monkeypatch):
-    session, synced = sit(), []
+def test_a_rating_is_synced_before_it_is_confirmed(start, head, sheet, monkeypatch):
+    session, synced = start(), []
     item = head(session)
     monkeypatch.setattr(os, "fsync", lambda handle: synced.append(os.fstat(handle).st_ino))
-    session.answer(item.id, "rated", "7")
-    assert synced == [sheet.stat().st_ino, sheet.parent.stat().st_ino]
+    session.answer(item.id, "rated", ["7"])
+    assert synced == [path.stat().st_ino for path in (sheet, hidden_file(sheet, "journal"), sheet.parent)]
 
 
-def test_a_locked_sheet_refuses_the_rating_and_takes_it_later(sit, rate, head, rows, monkeypatch):
+def test_a_locked_sheet_refuses_the_rating_and_takes_it_later(start, rate, head, rows, monkeypatch):
     def locked(*paths):
         raise PermissionError(13, "Permission denied")
 
-    session = sit()
+    session = start()
     rate(session)
     item = head(session)
     with monkeypatch.context() as patch, pytest.raises(InputError, match="no other program has the file open"):
         patch.setattr(os, "replace", locked)
-        session.answer(item.id, "rated", "7")
+        session.answer(item.id, "rated", ["7"])
     assert (len(rows()), session.view()["answers"], head(session)) == (1, 1, item)
-    session.answer(item.id, "rated", "7")
+    session.answer(item.id, "rated", ["7"])
     assert list(rows().label[1:]) == ["7"]
 
 
-def test_two_tabs_lose_nothing_and_double_nothing(sit, head, rows):
-    session = sit()
+def test_two_tabs_lose_nothing_and_double_nothing(start, head, rows):
+    session = start()
     item = head(session)
     for label in ("10", "10", "30"):
-        session.answer(item.id, "rated", label)
+        session.answer(item.id, "rated", [label])
     assert rows()[["label", "queue"]].values.tolist() == [["10", item.queue], ["30", "repeat"]]
     session.undo(2)
     with pytest.raises(InputError, match="another tab"):
@@ -95,70 +104,75 @@ def test_two_tabs_lose_nothing_and_double_nothing(sit, head, rows):
     assert list(rows().status) == ["rated", "undone"]
 
 
-def test_two_raters_write_at_once_and_share_only_by_design(sit, rate, rows):
+def test_two_raters_write_at_once_and_share_only_by_design(start, rate, rows):
     with ThreadPoolExecutor() as pool:
-        list(pool.map(lambda session: rate(session, 12), [sit(rater="A"), sit(rater="B")]))
+        list(pool.map(lambda session: rate(session, 12), [start(rater="A"), start(rater="B")]))
     assert rows().rater.value_counts().to_dict() == {"A": 12, "B": 12}
     assert not rows().query("queue in ['suggested', 'random']").path.duplicated().any()
 
 
-def test_a_sheet_sorted_and_saved_by_a_spreadsheet(manifest, sheet, sit, head, rows):
-    session = sit(scale=(0, 5, 0.5), rater="Zoë")
+def test_a_sheet_sorted_and_saved_by_a_spreadsheet(manifest, sheet, start, head, rows):
+    session = start(scale=(0, 5, 0.5), rater="Zoë")
     for label in ("4.5", "1", "2.5"):
-        session.answer(head(session).id, "rated", label)
+        session.answer(head(session).id, "rated", [label])
     edited = rows().assign(Comment=["rauh; behaucht", "", ""], label=["4,5", "1", "2,5"]).sort_values("label")
     edited.to_csv(sheet, sep=";", encoding="cp1252", index=False)
-    session = sit(rater="zoë")
+    session = start(rater="zoë")
     session.undo(3)
-    session.answer(head(session).id, "rated", "3.5")
+    session.answer(head(session).id, "rated", ["3.5"])
     assert rows().Comment.tolist() == ["", "", "rauh; behaucht", ""]
     assert sorted(read(manifest, ratings=sheet).ratings.label) == [1, 3.5, 4.5]
 
 
-def test_a_spreadsheet_that_saves_an_old_copy_loses_nothing(sheet, sit, rate, rows):
-    session = sit()
-    rate(session, 2)
-    opened = rows()
-    session.undo(2)
-    rate(session, 2)
-    expected = rows().assign(note=["noisy", "", "", ""])
-    opened.assign(note=["noisy", ""]).to_csv(sheet, index=False)
-    session.close()
-    pd.testing.assert_frame_equal(rows(), expected)
+def test_a_status_that_means_nothing_is_refused(sheet, start, rate, rows):
+    rate(start(), 2)
+    rows().assign(status=["Rated", "withdrawn"]).to_csv(sheet, index=False)
+    with pytest.raises(InputError, match='row 3, column "status": "withdrawn"'):
+        start()
 
 
-def test_names_stay_text(manifest, sheet, sit, rate, rows):
-    rate(sit(rater='=SUM(1,"2")'))
-    rate(sit(rater='=SUM(1,"2")'))
+def test_a_restart_without_a_name_asks_who_is_rating(start, rate, rows, monkeypatch):
+    monkeypatch.setattr("getpass.getuser", lambda: "login")
+    rate(start(rater="Ann B"))
+    with pytest.raises(InputError, match=r"Who is rating.*--rater 'Ann B'.*--rater login"):
+        start(rater=None)
+    rate(start(rater="login"))
+    rate(start(rater=None))
+    assert list(rows().rater) == ["Ann B", "login", "login"]
+
+
+def test_names_stay_text(manifest, sheet, start, rate, rows):
+    rate(start(rater='=SUM(1,"2")'))
+    rate(start(rater='=SUM(1,"2")'))
     assert set(rows().rater) == {'\'=SUM(1,"2")'}
     assert set(read(manifest, ratings=sheet).ratings.rater) == {'=SUM(1,"2")'}
 
 
-def test_the_users_own_files_are_refused(manifest, sheet, sit, rate):
+def test_the_users_own_files_are_refused(manifest, sheet, start, rate):
     sheet.write_text("speaker,label\ns01,4\n")
     for output in (sheet, manifest):
         before = output.read_bytes(), sorted(output.parent.iterdir())
         with pytest.raises(InputError, match="not a sheet that review wrote"):
-            sit(output=output)
+            start(output=output)
         assert (output.read_bytes(), sorted(output.parent.iterdir())) == before
     with pytest.raises(InputError, match=r"ends in \.csv"):
-        sit(output=sheet.with_suffix(".xlsx"))
+        start(output=sheet.with_suffix(".xlsx"))
     sheet.unlink()
-    rate(sit(), 2)
+    rate(start(), 2)
     with pytest.raises(InputError, match="Leave it out of --ratings"):
-        sit(read(manifest, ratings=sheet))
+        start(read(manifest, ratings=sheet))
 
 
 @examples(max_examples=8)
 @given(st.lists(st.sampled_from(["rated", "rated", "skipped", "unusable", "undo", "restart"]), min_size=4, max_size=10))
-def test_the_sheet_holds_just_the_answers_that_stand(manifest, corpus, settings, steps):
+def test_the_sheet_holds_just_the_answers_that_stand(manifest, open_sheet, steps):
     with tempfile.TemporaryDirectory() as folder:
         sheet, standing = Path(folder, "review.csv"), []
         for number, step in enumerate(["restart", "skipped", *steps]):
             if step == "restart":
-                session = open_session(corpus, sheet, per="visit", rater="A", **settings)
+                session = open_sheet(sheet)
             elif step != "undo":
-                session.answer(session.view()["main"][0]["id"], step, str(number))
+                session.answer(session.view()["main"][0]["id"], step, [str(number)])
                 standing.append((step, number))
             elif standing:
                 session.undo(len(standing))

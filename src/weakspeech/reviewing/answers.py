@@ -2,123 +2,172 @@
 
 import logging
 import os
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import pandas as pd
 
+from weakspeech.corpus.audio.waveform import Waveform
 from weakspeech.corpus.corpus import Corpus, Unit
 from weakspeech.corpus.ratings.sheets import covered_clips
 from weakspeech.corpus.tables.tables import cell_text
-from weakspeech.corpus.tables.values import fold
+from weakspeech.corpus.tables.values import fold, refuse
 from weakspeech.corpus.wording import count
 from weakspeech.errors import InputError
 from weakspeech.grouping import first_of
 from weakspeech.reviewing.form import Form
 from weakspeech.reviewing.sheet import IDENTITY, Sheet
 
+# Where the rows of one answer differ, as when a question is left blank, the first of these is the answer's status.
+STATUSES = ("unusable", "rated", "replaced", "skipped")
+
+Identity = tuple[str, ...]  # a row's cells in the columns of `IDENTITY`
+
 
 @dataclass(frozen=True)
 class Answer:
+    """What a rater said of one listening."""
+
     unit: int
     rater: str  # folded
-    status: str  # rated, skipped, unusable or replaced
+    status: str
     queue: str
-    row: int | None = None  # None where it comes from another sheet
+    rows: tuple[int, ...] = ()  # one a question; none where it comes from another sheet
 
 
 class AnswerStore:
-    """Reads and writes one rater's answers. Use it within `sheet.current()`."""
+    """Reads everyone's answers, and writes one rater's. Use it within `sheet.current()`."""
 
     def __init__(self, sheet: Sheet, corpus: Corpus, per: Unit, form: Form, rater: str) -> None:
         self.sheet, self.corpus, self.per, self.form, self.rater = sheet, corpus, per, form, rater
         self.units = corpus.units(per)
         self._first_clips = first_of(self.units)
-        self._unit_of: dict[tuple[str, ...], int | None] = {}  # by a row's identity; None if not in this corpus
-        self._read: pd.DataFrame | None = None
+        self._unit_of: dict[Identity, int | None] = {}  # None where it is not in this corpus
+        self._cells_read: pd.DataFrame | None = None
         self._answers: list[Answer] = []
-        given = [] if corpus.ratings is None else corpus.ratings[["clip", "rater", "queue"]].to_numpy(object)
-        self._earlier = [Answer(int(self.units[clip]), fold(name), "rated", queue) for clip, name, queue in given]
+        self._from_other_sheets = self._read_corpus()
 
     @property
     def answers(self) -> list[Answer]:
         """Everyone's, oldest first, without those that were undone."""
-        if self._read is not self.sheet.cells:
-            self._answers, self._read = [*self._earlier, *self._from_sheet()], self.sheet.cells
+        if self._cells_read is not self.sheet.cells:
+            self._answers = [*self._from_other_sheets, *self._read_sheet()]
+            self._cells_read = self.sheet.cells
         return self._answers
 
     @property
     def own(self) -> list[Answer]:
         """This rater's, in this sheet."""
         rater = fold(self.rater)
-        return [answer for answer in self.answers if answer.rater == rater and answer.row is not None]
+        return [answer for answer in self.answers if answer.rater == rater and answer.rows]
 
-    def add(self, unit: int, status: str, queue: str, label: str) -> None:
-        """A second listen takes the place of the rater's first rating, whose row stays."""
-        corrects = queue == "doubted" and status != "skipped"
-        cells = self._restated(unit, "rated", "replaced") if corrects else self.sheet.cells.copy()
-        row = dict(zip(IDENTITY, self._identity(unit), strict=True))
-        row |= {"unit": self.per, "rater": self.rater, "label": label, "scale": str(self.form)}
-        row |= {"status": status, "queue": queue, "time": self._now()}
-        self.sheet.save(pd.concat([cells, pd.DataFrame([row], dtype=object)], ignore_index=True).fillna(""))
+    def labels(self, answer: Answer) -> list[str]:
+        return self.sheet.cells.label[list(answer.rows)].tolist()
+
+    def add(self, unit: int, status: str, queue: str, labels: Sequence[str]) -> None:
+        """Write a row for each question. A question that is left blank in a rating counts as skipped."""
+        shared = dict(zip(IDENTITY, self._identity(unit), strict=True))
+        shared |= {"unit": self.per, "rater": self.rater, "queue": queue, "time": self._now()}
+        rows = []
+        for question, label in zip(self.form.questions, labels, strict=True):
+            asked = {"dimension": question.dimension, "question": question.text, "scale": str(question.scale)}
+            is_blank = status == "rated" and not label
+            rows.append(shared | asked | {"label": label, "status": "skipped" if is_blank else status})
+
+        cells = self.sheet.cells.copy()
+        if queue == "doubted":  # a second listen takes the place of the rater's first rating, whose row stays
+            answered = [row["dimension"] for row in rows if row["status"] != "skipped"]
+            cells.loc[self._own_rows(unit, "rated") & cells.dimension.isin(answered), "status"] = "replaced"
+        self.sheet.save(pd.concat([cells, pd.DataFrame(rows, dtype=object)], ignore_index=True).fillna(""))
 
     def undo(self) -> Answer:
-        last = self.own[-1]
-        cells = self._restated(last.unit, "replaced", "rated") if last.queue == "doubted" else self.sheet.cells.copy()
-        cells.loc[last.row, "status"] = "undone"
+        """Withdraw the rater's last answer."""
+        last, cells = self.own[-1], self.sheet.cells.copy()
+        if last.queue == "doubted":
+            cells.loc[self._own_rows(last.unit, "replaced"), "status"] = "rated"
+        cells.loc[list(last.rows), "status"] = "undone"
         self.sheet.save(cells)
         return last
 
-    def _restated(self, unit: int, old: str, new: str) -> pd.DataFrame:
-        cells = self.sheet.cells.copy()
-        cells.loc[[answer.row for answer in self.own if (answer.unit, answer.status) == (unit, old)], "status"] = new
-        return cells
+    def _own_rows(self, unit: int, status: str) -> pd.Series:
+        """A mask of this rater's rows about a unit that have the status."""
+        cells = self.sheet.cells
+        rows = [row for answer in self.own if answer.unit == unit for row in answer.rows]
+        return (_statuses(cells) == status) & cells.index.isin(rows)
 
     def _now(self) -> str:
-        """No two rows have one time, so the times keep their order in a sheet that has been sorted."""
-        now, taken = datetime.now(UTC), set(self.sheet.cells.time)
-        while (text := now.isoformat(timespec="milliseconds").replace("+00:00", "Z")) in taken:
-            now += timedelta(milliseconds=1)
-        return text
+        """Later than every answer so far, even by another computer's clock, since the times give their order."""
+        times = pd.to_datetime(self.sheet.cells.time, format="ISO8601", utc=True, errors="coerce").dropna()
+        now = datetime.now(UTC)
+        if len(times):
+            now = max(now, times.max().to_pydatetime() + timedelta(milliseconds=1))
+        return now.isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
-    def _identity(self, unit: int) -> tuple[str, ...]:
+    def _identity(self, unit: int) -> Identity:
         """A unit is named by its first clip, and as before where it has a row: a spreadsheet may have respelt it."""
         for identity in self._identities():
             if self._unit_of.get(identity) == unit:
                 return identity
-        at = self._first_clips[unit]
-        clip, file = self.corpus.clips.iloc[at], self.corpus.files[at]
-        if os.path.splitdrive(file)[0].lower() == self.sheet.path.drive.lower():
+        first = self._first_clips[unit]
+        clip, file = self.corpus.clips.iloc[first], self.corpus.files[first]
+        if isinstance(file, Waveform):
+            file = clip.path
+        elif os.path.splitdrive(file)[0].lower() == self.sheet.path.drive.lower():
             file = os.path.relpath(file, self.sheet.path.parent)
-        spans = (cell_text(clip[column]) for column in ("start", "end", "channel"))
-        identity = (file.replace(os.sep, "/"), *spans, clip.speaker, "" if self.per == "speaker" else clip.visit)
+        span = [cell_text(clip[column]) for column in ("start", "end", "channel")]
+        visit = "" if self.per == "speaker" else clip.visit
+        identity = (file.replace(os.sep, "/"), *span, clip.speaker, visit)
         self._unit_of[identity] = unit
         return identity
 
-    def _identities(self) -> list[tuple[str, ...]]:
+    def _identities(self) -> list[Identity]:
         return list(map(tuple, self.sheet.cells[list(IDENTITY)].to_numpy(object)))
 
-    def _from_sheet(self) -> list[Answer]:
+    def _read_corpus(self) -> list[Answer]:
+        if self.corpus.ratings is None:
+            return []
+        listenings = self.corpus.ratings.drop_duplicates(["clip", "rater", "repeat"])
+        given = listenings[["clip", "rater", "queue"]].to_numpy(object)
+        return [Answer(int(self.units[clip]), fold(rater), "rated", queue) for clip, rater, queue in given]
+
+    def _read_sheet(self) -> list[Answer]:
         cells, identities = self.sheet.cells, self._identities()
-        for per, scale in units_and_scales(cells):
-            if per != self.per or Form.parse(scale) != self.form:
-                raise InputError(
-                    f'{self.sheet.name} rates each {per} on the scale "{scale}", and this would rate each {self.per} '
-                    f'on "{self.form}". Use the same --per, --scale and --classes, or give -o another name.'
-                )
+        self._check_same_form()
+        statuses = _statuses(cells).to_numpy(object)
+        unknown = ~np.isin(statuses, [*STATUSES, "undone"])
+        if unknown.any():
+            advice = f"Unknown statuses. Write one of {', '.join(STATUSES)} or, to withdraw an answer, undone"
+            refuse(unknown, statuses, self.sheet.table().where("status"), advice)
         if not self._unit_of.keys() >= set(identities):
             self._match(identities)
-        rows = cells[["rater", "label", "status", "queue"]].to_numpy(object)
-        answers = []
-        for row in np.argsort(cells.time.to_numpy(object), kind="stable").tolist():
-            (rater, label, status, queue), unit = rows[row], self._unit_of[identities[row]]
-            status = fold(status) or "rated"
-            if unit is not None and status != "undone" and (label or status != "rated"):
-                answers.append(Answer(unit, fold(rater), status, queue, row))
-        return answers
 
-    def _match(self, identities: list[tuple[str, ...]]) -> None:
+        times, raters, labels, queues = cells[["time", "rater", "label", "queue"]].to_numpy(object).T
+        rows_of = defaultdict(list)
+        for row in np.argsort(times, kind="stable").tolist():
+            unit = self._unit_of[identities[row]]
+            is_emptied = statuses[row] == "rated" and not labels[row]
+            if unit is not None and statuses[row] != "undone" and not is_emptied:
+                rows_of[times[row], unit, fold(raters[row])].append(row)
+        return [
+            Answer(unit, rater, min(statuses[rows], key=STATUSES.index), queues[rows[0]], tuple(rows))
+            for (_, unit, rater), rows in rows_of.items()
+        ]
+
+    def _check_same_form(self) -> None:
+        """One sheet rates one unit by one form, or its ratings would not mean one thing."""
+        rows = standing_rows(self.sheet.cells)
+        for per, dimension, text, scale in rows[["unit", "dimension", "question", "scale"]].to_numpy(object):
+            if per != self.per:
+                difference = f"rates each {per}, and this would rate each {self.per}. Use the same --per"
+            elif not (difference := self.form.difference(dimension, text, scale)):
+                continue
+            raise InputError(f"{self.sheet.name} {difference}, or give -o another name.")
+
+    def _match(self, identities: list[Identity]) -> None:
+        """Find the unit of each row."""
         covers = dict(zip(identities, covered_clips(self.corpus, self.sheet.table()), strict=True))
         if strange := [identity for identity, cover in covers.items() if not cover and identity not in self._unit_of]:
             logging.getLogger("weakspeech").warning(
@@ -128,7 +177,14 @@ class AnswerStore:
         self._unit_of |= {identity: int(self.units[cover[0]]) if cover else None for identity, cover in covers.items()}
 
 
-def units_and_scales(cells: pd.DataFrame) -> list[tuple[str, str]]:
-    """The unit and the scale that a sheet's answers have fixed. A sound sheet has one pair, and a new one none."""
-    rows = cells[["unit", "scale", "status"]].to_numpy(object)
-    return list(dict.fromkeys((per, scale) for per, scale, status in rows if per and scale and status != "undone"))
+def standing_rows(cells: pd.DataFrame) -> pd.DataFrame:
+    """The first row that stands for each unit, dimension, question and scale: what the sheet has fixed so far."""
+    is_standing = (_statuses(cells) != "undone") & (cells.unit != "") & (cells.scale != "")
+    in_order = cells[is_standing].sort_values("time", kind="stable")
+    return in_order.drop_duplicates(["unit", "dimension", "question", "scale"])
+
+
+def _statuses(cells: pd.DataFrame) -> pd.Series:
+    """Each row's status, however it was typed. A blank one is a rating."""
+    spellings = {text: fold(text) or "rated" for text in set(cells.status)}
+    return cells.status.map(spellings).astype(object)

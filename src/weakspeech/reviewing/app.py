@@ -22,7 +22,7 @@ STATIC = {
     "index.html": "text/html",
     "page.css": "text/css",
     "icon.svg": "image/svg+xml",
-    **dict.fromkeys(["page.js", "player.js", "drawing.js", "form.js"], "text/javascript"),
+    **dict.fromkeys(["page.js", "player.js", "drawing.js", "form.js", "controls.js", "shared.js"], "text/javascript"),
 }
 HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
@@ -57,10 +57,11 @@ class LocalOnlyApp:
 
     def _admit(self, scope: Scope) -> ASGIApp:
         headers = Headers(scope=scope)
-        host, given = headers.get("host", ""), scope["path"].removeprefix("/").partition("/")[0].encode()
-        own = f"http://{host}"
-        origin = headers.get("origin", own if scope["method"] == "GET" else "")
-        if host.partition(":")[0] in (LOOPBACK, "localhost") and origin == own:
+        host = headers.get("host", "")
+        own_origin = f"http://{host}"
+        origin = headers.get("origin", own_origin if scope["method"] == "GET" else "")  # a page's own GET names none
+        if host.partition(":")[0] in (LOOPBACK, "localhost") and origin == own_origin:
+            given = scope["path"].removeprefix("/").partition("/")[0].encode()
             if secrets.compare_digest(given, self.token.encode()):
                 return self._app
             if self.one_time_token and secrets.compare_digest(given, self.one_time_token.encode()):
@@ -85,18 +86,19 @@ def _routes(session: RatingSession) -> list[Route]:
         except UnusableAudio:  # the reason might name the file
             raise InputError("Its file has changed or gone since the start.") from None
 
-    def answer(item: str, status: str, label: str) -> dict[str, Any]:
-        session.answer(item, status, label)
+    def answer(item: str, status: str, labels: list[object]) -> dict[str, Any]:
+        session.answer(item, status, labels)
         return {"view": session.view(ahead=1)}
 
     def undo(answers: int) -> dict[str, Any]:
-        return {"queue": session.undo(answers), "view": session.view(ahead=1)}
+        withdrawn = session.undo(answers)
+        return {**withdrawn, "view": session.view(ahead=1)}
 
     return [
         Route("/", static),
         Route("/view", lambda request: JSONResponse(session.view())),
         Route("/sound/{item}/{clip:int}/{part:int}", sound),
-        _post("/answer", answer, item=str, status=str, label=str),
+        _post("/answer", answer, item=str, status=str, labels=list),
         _post("/undo", undo, answers=int),
         Route("/{name}", static),
     ]

@@ -4,7 +4,7 @@ import hashlib
 import math
 import os
 import random
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 
@@ -21,69 +21,74 @@ MEASURING = ("random", "repeat", "shared")  # ratings that measure the model or 
 
 
 class Queues:
-    """Every unit has a draw, a hash of its name. The lowest draws are set aside as the random share.
+    """Units are put in a random order by a hash of their names, and the first are set aside as the random share.
 
-    They are never suggested, and come in the order of their draws. So those rated so far are a simple random sample,
-    which a draw from what the suggestions had left over would not be.
+    Those are never suggested, and come in that order. So those rated so far are a simple random sample, which a draw
+    from what the suggestions had left over would not be.
     """
 
     def __init__(self, corpus: Corpus, per: Unit, chooser: Chooser, seed: int) -> None:
         self.chooser, self.seed = chooser, seed
         units = corpus.units(per)
         self.labelled = set(units[corpus.clips.label.notna()].tolist())
-        self.draws = [_hashed(seed, *name) for name in _names(corpus, per)[first_of(units)]]
+        unit_names = _names(corpus, per)[first_of(units)]
+        self.hashes = [_hashed(seed, *name) for name in unit_names]
         listed_before = corpus.clips[SPAN].assign(file=corpus.files).duplicated().to_numpy()
         self.copies = set(units.tolist()) - set(units[~listed_before].tolist())
-        self.order = sorted(set(chooser.units.tolist()) - self.copies, key=self.draws.__getitem__)
+        self.order = sorted(set(chooser.units.tolist()) - self.copies, key=self.hashes.__getitem__)
         unrated = [unit for unit in self.order if unit not in self.labelled]
         self.set_aside = unrated[: math.ceil(RANDOM_SHARE * len(unrated))]
 
     def rated(self, answers: Sequence[Answer]) -> set[int]:
-        return self.labelled | {answer.unit for answer in answers if answer.status == "rated"}
+        return self.labelled | _units(answers, status="rated")
 
     def next(
         self, rater: str, answers: Sequence[Answer], lined_up: Collection[int], held: Collection[int]
     ) -> tuple[int, str] | None:
-        """The unit that follows those `lined_up`, and its queue. `held` are the draws on other raters' pages."""
+        """The unit that follows those `lined_up`, and its queue. `held` are the hashes of those on others' pages."""
         own = [answer for answer in answers if answer.rater == rater]
-        heard, rated = {answer.unit for answer in own}, self.rated(answers)
-        closed = {*lined_up, *(answer.unit for answer in answers if answer.status == "unusable")}
-        elsewhere = {unit for unit in self.order if self.draws[unit] in held} if held else set()
-
-        def pick(queue: str, busy: set[int]) -> int | None:
-            if queue == "suggested":
-                passed = closed | heard | busy | self.copies | set(self.set_aside)
-                return next(self.chooser.ranked({*rated, *lined_up, *busy}, passed), (None,))[0]
-            if queue == "random":
-                gone = closed | heard | busy | rated
-                return next((unit for unit in self.set_aside if unit not in gone), None)
-            if queue == "repeat":
-                units = {answer.unit for answer in own[:-REPEAT_GAP] if answer.status == "rated"}
-                units -= {answer.unit for answer in own if answer.queue == "repeat"}
-            else:
-                units = {answer.unit for answer in answers if answer.status == "rated"} - heard
-            units -= closed | {answer.unit for answer in answers if answer.queue == "doubted"}
-            return min(units.intersection(self.order), key=self.draws.__getitem__, default=None)
-
         turn = sum(answer.queue != "doubted" for answer in own) + len(lined_up)
-        block = random.Random(_hashed(self.seed, rater, turn // len(BLOCK))).sample(BLOCK, len(BLOCK))
-        for busy in (elsewhere, set()):
-            for queue in dict.fromkeys([block[turn % len(BLOCK)], "suggested", "random", "shared"]):
-                if (unit := pick(queue, busy)) is not None:
+        block_number, place = divmod(turn, len(BLOCK))
+        block = random.Random(_hashed(self.seed, rater, block_number)).sample(BLOCK, len(BLOCK))
+        on_other_pages = {unit for unit in self.order if self.hashes[unit] in held}
+        for busy in (on_other_pages, set()):  # others' units are taken only when nothing else is left
+            for queue in dict.fromkeys([block[place], "suggested", "random", "shared"]):
+                unit = self._first_in_queue(queue, answers, own, lined_up, busy)
+                if unit is not None:
                     return unit, queue
         return None
 
     def second_listens(self, rater: str, answers: Sequence[Answer], doubted: Sequence[int]) -> list[int]:
         """The doubted units that this rater may still correct, most doubted first."""
-        closed = {
-            answer.unit
-            for answer in answers
-            if answer.queue in MEASURING
-            or answer.status == "unusable"
-            or (answer.queue == "doubted" and answer.rater == rater)
-        }
+        own = [answer for answer in answers if answer.rater == rater]
+        measuring = {answer.unit for answer in answers if answer.queue in MEASURING}
+        closed = measuring | _units(answers, status="unusable") | _units(own, queue="doubted")
         rated = self.rated(answers)
         return [unit for unit in doubted if unit in rated and unit not in closed]
+
+    def _first_in_queue(
+        self, queue: str, answers: Sequence[Answer], own: Sequence[Answer], lined_up: Collection[int], busy: set[int]
+    ) -> int | None:
+        heard, rated = _units(own), self.rated(answers)
+        closed = {*lined_up, *_units(answers, status="unusable")}
+        if queue == "suggested":
+            passed = closed | heard | busy | self.copies | set(self.set_aside)
+            ranked = self.chooser.ranked({*rated, *lined_up, *busy}, passed)
+            return next((unit for unit, _ in ranked), None)
+        if queue == "random":
+            gone = closed | heard | busy | rated
+            return next((unit for unit in self.set_aside if unit not in gone), None)
+        if queue == "repeat":
+            units = _units(own[:-REPEAT_GAP], status="rated") - _units(own, queue="repeat")
+        else:
+            units = _units(answers, status="rated") - heard
+        units -= closed | _units(answers, queue="doubted")
+        return next((unit for unit in self.order if unit in units), None)
+
+
+def _units(answers: Iterable[Answer], status: str | None = None, queue: str | None = None) -> set[int]:
+    """The units of the answers, or of those with a status or from a queue."""
+    return {answer.unit for answer in answers if status in (None, answer.status) and queue in (None, answer.queue)}
 
 
 def _names(corpus: Corpus, per: Unit) -> np.ndarray:
@@ -91,7 +96,8 @@ def _names(corpus: Corpus, per: Unit) -> np.ndarray:
     if per != "clip":
         return corpus.clips[["speaker", "visit"] if per == "visit" else ["speaker"]].to_numpy(object)
     names = corpus.clips[["speaker", *SPAN]].assign(file=list(map(os.path.basename, corpus.files)))
-    return names.assign(namesake=names.groupby(list(names), dropna=False).cumcount()).to_numpy(object)
+    namesakes_before = names.groupby(list(names), dropna=False).cumcount()
+    return names.assign(namesake=namesakes_before).to_numpy(object)
 
 
 def _hashed(*parts: object) -> int:

@@ -114,7 +114,7 @@ class Retrainer:
         self._thread.join()
         log.removeFilter(self._is_for_the_user)
 
-    def notice(self, sheet: Table) -> None:
+    def request(self, sheet: Table) -> None:
         self._newest = sheet
         self._wanted.set()
 

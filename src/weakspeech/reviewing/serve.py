@@ -10,23 +10,26 @@ import webbrowser
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import uvicorn
 
 from weakspeech.corpus.corpus import Corpus, Unit
-from weakspeech.corpus.ratings.scale import find_scale
 from weakspeech.corpus.ratings.units import mixes_with_ratings
 from weakspeech.corpus.tables.values import BLANKS, fold
+from weakspeech.corpus.wording import quoted
 from weakspeech.errors import InputError
-from weakspeech.files import StrPath, check_output
+from weakspeech.features.stretches import find_stretches
+from weakspeech.files import StrPath
 from weakspeech.pipeline.study import Settings
 from weakspeech.pipeline.suggest import Chooser
-from weakspeech.reviewing import QUESTION, SHEET
-from weakspeech.reviewing.answers import AnswerStore, units_and_scales
+from weakspeech.reviewing import SHEET
+from weakspeech.reviewing.answers import AnswerStore, standing_rows
 from weakspeech.reviewing.app import LOOPBACK, LocalOnlyApp
-from weakspeech.reviewing.form import Form, choose_form
+from weakspeech.reviewing.choose_form import FormOptions, choose_form
+from weakspeech.reviewing.form import Form
+from weakspeech.reviewing.playback import Playback
 from weakspeech.reviewing.queues import Queues
 from weakspeech.reviewing.retraining import Retrainer
 from weakspeech.reviewing.session import RatingSession
@@ -41,66 +44,83 @@ def review(
     *,
     per: Unit | None = None,
     rater: str | None = None,
+    form: str | None = None,
+    dimensions: Sequence[str] = (),
     scale: Sequence[float] = (),
-    question: str = QUESTION,
+    question: str | None = None,
     port: int = 0,
     open_browser: bool = True,
     **settings: Any,
 ) -> Path:
     """Serve the rating page on this computer until Ctrl-C, and return the sheet, which `read(ratings=...)` takes.
 
-    `per` and `scale` (lowest, highest and perhaps a step) are by default those of the ratings so far, or else the clip
-    and 0 to 100. `classes` gives buttons in place of the slider. The other settings are those of `train`.
+    `per`, `dimensions` and `scale` (lowest, highest and perhaps a step) are by default those of the ratings so far, or
+    else one rating of each clip from 0 to 100. `form` is "cape-v" or "grbas". `classes` gives buttons in place of the
+    slider. The other settings are those of `train`.
     """
+    options = FormOptions(form, dimensions, scale, question)
     with _listening(port) as listener:
-        session = open_session(corpus, output, per=per, rater=rater, scale=scale, question=question, **settings)
-        with serving(session, listener) as (address, once), suppress(KeyboardInterrupt):
+        session = open_session(corpus, output, per, rater, options, **settings)
+        with serving(session, listener) as (address, one_time_address), suppress(KeyboardInterrupt):
             print(address, flush=True)
-            log.info("Open that address to rate as %s. Each rating is saved to %s at once. Ctrl-C stops.",
-                     session.store.rater, output)  # fmt: skip
+            log.info(
+                "Open that address to rate as %s. Each rating is saved to %s at once. Ctrl-C stops.",
+                *(session.store.rater, output),
+            )
             if open_browser:
-                threading.Thread(target=webbrowser.open, args=[once], daemon=True).start()
+                threading.Thread(target=webbrowser.open, args=[one_time_address], daemon=True).start()
             while not threading.Event().wait(1):  # Windows sees Ctrl-C only between waits
                 pass
     if len(session.sheet.cells):
-        form = session.store.form
-        options = shlex.join(["--ratings", str(output), *["--classes", ",".join(form.classes)] * form.ordered])
-        log.info("\nTrain on these ratings with %s, or run the same command to go on.", options)
+        training_options = ["--ratings", str(output)]
+        if classes := _ordered_classes(session.store.form):
+            training_options += ["--classes", ",".join(classes)]
+        log.info("\nTrain on these ratings with %s, or run the same command to go on.", shlex.join(training_options))
     return Path(output)
 
 
 def open_session(
-    corpus: Corpus,
-    output: StrPath,
-    *,
-    per: Unit | None = None,
-    rater: str | None = None,
-    scale: Sequence[float] = (),
-    question: str = QUESTION,
-    **settings: Any,
+    corpus: Corpus, output: StrPath, per: Unit | None, rater: str | None, options: FormOptions, **settings: Any
 ) -> RatingSession:
     """Check all that can be checked, and only then measure the corpus."""
     settings = {"memo": {}, **settings}
     chosen, sheet = Settings(**settings), Sheet(output)
     if sheet.path.exists() and any(os.path.exists(path) and sheet.path.samefile(path) for path in corpus.sources):
         raise InputError(f"review reads {output} by itself, and goes on where it ends. Leave it out of --ratings.")
-    check_output(output, [*corpus.inputs, *(rule.file for rule in chosen.rules if rule.file)])
-    rater = " ".join((getpass.getuser() if rater is None else rater).split())
-    if fold(rater) in {*BLANKS, "?"}:
-        raise InputError(f'--rater "{rater}" would be read as no name. Give another.')
-
-    resumed_per, resumed_scale = next(iter(units_and_scales(sheet.cells)), (None, None))
-    per = per or cast(Unit, resumed_per) or corpus.rated_per
-    _check_unit(corpus, per)
-    found = find_scale(corpus, chosen.classes, chosen.cuts)
-    form = choose_form(corpus, found, scale, chosen, Form.parse(resumed_scale) if resumed_scale else None)
-    store = AnswerStore(sheet, corpus, per, form, rater)
-    if resumed := store.own:
-        log.info("Going on after answer %d of %s.", len(resumed), rater)
+    with sheet.current():
+        rater = _choose_rater(rater, sheet)
+        standing = standing_rows(sheet.cells)
+        per = per or next(iter(standing.unit), corpus.rated_per)
+        _check_unit(corpus, per)
+        form = choose_form(corpus, options, chosen, standing)
+        store = AnswerStore(sheet, corpus, per, form, rater)
+        if store.own:
+            log.info("Going on after answer %d of %s.", len(store.own), rater)
 
     chooser = Chooser(corpus.with_labels(np.full(len(corpus), np.nan)), per, chosen)
-    retrainer = Retrainer(corpus, settings | {"classes": form.classes} if form.ordered else settings)
-    return RatingSession(store, Queues(corpus, per, chooser, chosen.seed), retrainer, question)
+    queues = Queues(corpus, per, chooser, chosen.seed)
+    retrainer = Retrainer(corpus, settings | {"classes": _ordered_classes(form) or chosen.classes})
+    playback = Playback(find_stretches(corpus, chosen.compute))
+    return RatingSession(store, queues, retrainer, playback)
+
+
+def _choose_rater(given: str | None, sheet: Sheet) -> str:
+    """The login name serves unless the sheet knows only others: then it may be one of them, who forgot the option."""
+    rater = " ".join((getpass.getuser() if given is None else given).split())
+    if fold(rater) in {*BLANKS, "?"}:
+        raise InputError(f'--rater "{rater}" would be read as no name. Give another.')
+    known = list(dict.fromkeys(filter(None, sheet.cells.rater)))
+    if given is None and known and fold(rater) not in map(fold, known):
+        raise InputError(
+            f"Who is rating? {sheet.name} has answers by {quoted(known)}. Go on as one of them with "
+            f"--rater {shlex.quote(known[-1])}, or join as a new rater with --rater {shlex.quote(rater)}"
+        )
+    return rater
+
+
+def _ordered_classes(form: Form) -> tuple[str, ...]:
+    scale = form.questions[0].scale
+    return scale.classes if scale.ordered else ()
 
 
 def _check_unit(corpus: Corpus, per: Unit) -> None:

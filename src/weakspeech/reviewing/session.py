@@ -3,10 +3,9 @@
 import random
 import secrets
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -14,14 +13,12 @@ import pandas as pd
 
 from weakspeech.corpus.tables.values import fold
 from weakspeech.errors import InputError
-from weakspeech.features.extract import clip_spans
 from weakspeech.reviewing.answers import AnswerStore
-from weakspeech.reviewing.playback import prepare
+from weakspeech.reviewing.playback import Playback
 from weakspeech.reviewing.queues import Queues
 from weakspeech.reviewing.retraining import Retrainer
 
-STATUSES = ("rated", "skipped", "unusable")
-CLIPS_KEPT = 6  # decoded, for the parts of long ones
+PAGE_STATUSES = ("rated", "skipped", "unusable")
 
 
 @dataclass(eq=False)
@@ -32,67 +29,65 @@ class Item:
     unit: int
     queue: str
     clips: list[int]
-    answer: tuple[str, str] | None = None  # the status and the label, once saved
+    answer: tuple[str, tuple[str, ...]] | None = None  # the status and the labels, once saved
     opened: bool = False  # then it stays on offer, though the model's doubt may pass
 
 
 class RatingSession:
-    """Safe to call from several threads."""
+    """Safe to call from several threads. Nothing that it returns holds a model's score or says whose voice it is."""
 
-    def __init__(self, store: AnswerStore, queues: Queues, retrainer: Retrainer, question: str) -> None:
-        self.store, self.queues, self.retrainer, self.question = store, queues, retrainer, question
-        self.sheet, self._rater = store.sheet, fold(store.rater)
+    def __init__(self, store: AnswerStore, queues: Queues, retrainer: Retrainer, playback: Playback) -> None:
+        self.store, self.queues, self.retrainer, self.playback = store, queues, retrainer, playback
+        self.sheet = store.sheet
+        self._rater = fold(store.rater)
         self._items: dict[str, Item] = {}
-        self._main: list[Item] = []
-        self._second: list[Item] = []
-        self._noticed: pd.DataFrame | None = None
+        self._main: list[Item] = []  # lined up under "To rate"
+        self._second: list[Item] = []  # and under "Second listen"
+        self._cells_retrained: pd.DataFrame | None = None
         self._lock = threading.Lock()
-        files, spans = store.corpus.files, clip_spans(store.corpus)
-        self._parts = lru_cache(CLIPS_KEPT)(lambda clip: prepare(files[clip], spans[clip]))
 
     def view(self, ahead: int = 2) -> dict[str, Any]:
         """All that the page is told, with at least `ahead` items of each queue where there are that many."""
         with self._locked():
             answers, own = self.store.answers, self.store.own
-            doubted = self.store.units[self.retrainer.doubted_clips].tolist()
-            doubted = self.queues.second_listens(self._rater, answers, doubted)
+            for answer in answers:
+                if answer.status == "unusable":  # perhaps by another rater, since it was lined up
+                    self._take_off_page(answer.unit)
             self._fill_main(ahead)
-            self._second = [item for item in self._second if item.opened or item.unit in doubted]
-            waiting = [unit for unit in doubted if all(item.unit != unit for item in self._second)]
-            second_listens = len(self._second) + len(waiting)
-            self._second += [self._item(unit, "doubted") for unit in waiting[: max(ahead - len(self._second), 0)]]
+            second_listens = self._fill_second(ahead)
             return {
                 "rater": self.store.rater,
-                "question": self.question,
                 "per": self.store.per,
                 "form": asdict(self.store.form),
-                "main": list(map(self._shown, self._main)),
-                "second": list(map(self._shown, self._second)),
+                "main": [self._shown(item) for item in self._main],
+                "second": [self._shown(item) for item in self._second],
                 "second_listens": second_listens,
                 "answers": len(own),
                 "ratings": sum(answer.status == "rated" for answer in own),
                 "rated": len(self.queues.rated(answers).intersection(self.queues.order)),
                 "units": len(self.queues.order),
-                "gain_summary": asdict(self.retrainer.gain_summary),
+                "gain": asdict(self.retrainer.gain_summary),
             }
 
-    def answer(self, item_id: str, status: str, label: str) -> None:
+    def answer(self, item_id: str, status: str, labels: Sequence[object] = ()) -> None:
         """Returns once the answer is on disk. The same answer twice is saved once, and another one as a repeat."""
-        if status not in STATUSES:
-            raise InputError(f"An answer is one of: {', '.join(STATUSES)}.")
-        label = self.store.form.accept(label) if status == "rated" else ""
+        if status not in PAGE_STATUSES:
+            raise InputError(f"An answer is one of: {', '.join(PAGE_STATUSES)}.")
+        form = self.store.form
+        accepted = form.accept(labels) if status == "rated" else ("",) * len(form.questions)
         with self._locked():
             if not (item := self._items.get(item_id)):
                 raise InputError("This item is no longer on offer. Reload the page.")
-            if item.answer != (status, label):
-                again = any((own.unit, own.status) == (item.unit, "rated") for own in self.store.own)
-                queue = "repeat" if again and (item.answer or item.queue != "doubted") else item.queue
-                self.store.add(item.unit, status, queue, label)
-                item.answer = status, label
-            self._withdraw(item.unit)
+            if item.answer != (status, accepted):
+                rated_before = any(own.unit == item.unit and own.status == "rated" for own in self.store.own)
+                is_second_listen = item.queue == "doubted" and not item.answer
+                queue = "repeat" if rated_before and not is_second_listen else item.queue
+                self.store.add(item.unit, status, queue, accepted)
+                item.answer = status, accepted
+            self._take_off_page(item.unit)
 
-    def undo(self, answers: int) -> str:
-        """Withdraw the last of the rater's `answers`, offer its unit again, and name the queue that has it."""
+    def undo(self, answers: int) -> dict[str, Any]:
+        """Withdraw the last of the rater's `answers` and offer its unit again. Says what it was, and on which list."""
         with self._locked():
             if not answers or answers != len(self.store.own):
                 raise InputError("Your last answer was given or undone in another tab. Nothing was undone.")
@@ -100,17 +95,18 @@ class RatingSession:
             for item in self._items.values():
                 if item.unit == last.unit:
                     item.answer = None
-            self._withdraw(last.unit)
+            self._take_off_page(last.unit)
+            again = self._new_item(last.unit, last.queue)
+            again.opened = True
             name, lineup = ("second", self._second) if last.queue == "doubted" else ("main", self._main)
-            lineup.insert(0, self._item(last.unit, last.queue))
-            lineup[0].opened = True
-            return name
+            lineup.insert(0, again)
+            return {"queue": name, "status": last.status, "labels": self.store.labels(last)}
 
     def sound(self, item_id: str, clip: int) -> list[bytes]:
         """The parts of an item's clip. Raises LookupError for what was never on offer."""
         item = self._items[item_id]
         item.opened = True
-        return self._parts(item.clips[clip])
+        return self.playback.parts(item.clips[clip])
 
     def close(self) -> None:
         with self._locked():
@@ -118,25 +114,39 @@ class RatingSession:
 
     @contextmanager
     def _locked(self) -> Iterator[None]:
+        """Keep other threads and servers out, and have the model retrained if the sheet has changed."""
         with self._lock, self.sheet.current():
             yield
-            if self._noticed is not self.sheet.cells:
-                self._noticed = self.sheet.cells
-                self.retrainer.notice(self.sheet.table())
+            if self._cells_retrained is not self.sheet.cells:
+                self._cells_retrained = self.sheet.cells
+                self.retrainer.request(self.sheet.table())
 
-    def _withdraw(self, unit: int) -> None:
+    def _take_off_page(self, unit: int) -> None:
         for lineup in (self._main, self._second):
             lineup[:] = [item for item in lineup if item.unit != unit]
 
     def _fill_main(self, ahead: int) -> None:
         while len(self._main) < ahead:
-            lined_up, held = [item.unit for item in self._main], self.sheet.held_by_others(self._rater)
-            if not (chosen := self.queues.next(self._rater, self.store.answers, lined_up, held)):
+            lined_up = [item.unit for item in self._main]
+            held = self.sheet.held_by_others(self._rater)
+            chosen = self.queues.next(self._rater, self.store.answers, lined_up, held)
+            if not chosen:
                 return
-            self._main.append(self._item(*chosen))
-            self.sheet.hold(self._rater, [self.queues.draws[item.unit] for item in self._main])
+            self._main.append(self._new_item(*chosen))
+            self.sheet.hold(self._rater, [self.queues.hashes[item.unit] for item in self._main])
 
-    def _item(self, unit: int, queue: str) -> Item:
+    def _fill_second(self, ahead: int) -> int:
+        """Line up the ratings that the model doubts, and count all that wait for a second listen."""
+        doubted = self.store.units[self.retrainer.doubted_clips].tolist()
+        doubted = self.queues.second_listens(self._rater, self.store.answers, doubted)
+        self._second = [item for item in self._second if item.opened or item.unit in doubted]
+        lined_up = {item.unit for item in self._second}
+        waiting = [unit for unit in dict.fromkeys(doubted) if unit not in lined_up]
+        room = max(ahead - len(self._second), 0)
+        self._second += [self._new_item(unit, "doubted") for unit in waiting[:room]]
+        return len(lined_up) + len(waiting)
+
+    def _new_item(self, unit: int, queue: str) -> Item:
         clips = np.flatnonzero((self.store.units == unit) & self.queues.chooser.usable_clips).tolist()
         random.SystemRandom().shuffle(clips)
         item = Item(secrets.token_hex(8), unit, queue, clips)

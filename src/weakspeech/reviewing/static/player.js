@@ -1,29 +1,15 @@
 // Plays an item's clips in turn, and fetches what comes next while it does.
 
 import { drawImage, drawWaveform, spectrogram } from "./drawing.js";
+import { $, element, request } from "./shared.js";
 
 const RATE = 16000;
 const WAV_HEADER_BYTES = 44;
 const SOUNDS_KEPT = 12;
 
-export const $ = (id) => document.getElementById(id);
-export const element = (tag, properties, ...children) => {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
-  return made;
-};
-
-/** Fetch from the server. A failure throws an error whose message is for the rater. */
-export async function request(path, body) {
-  const options = body && { method: "POST", body: JSON.stringify(body) };
-  const response = await fetch(path, options).catch(() => {
-    throw new Error("The server has stopped. Run the same command again, and open the new address that it prints.");
-  });
-  if (!response.ok) throw new Error(await response.text());
-  return response;
-}
-
 export class Player {
+  hasPlayed = false; // whether any of the item has sounded
+  hasFailed = false; // or could not be fetched
   #silence = new Audio();
   #sounds = new Map();
   #item = null;
@@ -47,8 +33,8 @@ export class Player {
   /** Show an item, or nothing. */
   show(item, play) {
     this.#item = item;
-    $("player").hidden = !item;
-    $("listing").hidden = !(item?.prompts.length > 1);
+    this.hasPlayed = this.hasFailed = false;
+    $("player").classList.toggle("idle", !item);
     $("clips").replaceChildren(...(item?.prompts ?? []).map((prompt, clip) => element("li", {}, element(
       "button",
       { type: "button", title: prompt, onclick: () => this.#load(clip, 0, true) },
@@ -100,7 +86,7 @@ export class Player {
     const content = await response.arrayBuffer(), samples = new Int16Array(content, WAV_HEADER_BYTES);
     const audio = new Audio(URL.createObjectURL(new Blob([content], { type: "audio/wav" })));
     audio.onplay = audio.onpause = () => this.#follow();
-    audio.onended = () => audio === this.#audio && this.#goOn();
+    audio.onended = () => audio === this.#audio && this.#playFollowing();
     return { audio, samples, image: spectrogram(samples), parts: Number(response.headers.get("X-Parts")) };
   }
 
@@ -110,6 +96,7 @@ export class Player {
     this.#follow();
     $("waveform").width = $("spectrogram").width = 0;
     $("player").ariaBusy = "true";
+    this.onProblem("");
     return ++this.#turn;
   }
 
@@ -122,7 +109,9 @@ export class Player {
     $("clips").scrollTop = buttons[clip].offsetTop - buttons[0].offsetTop - $("clips").clientHeight / 2;
 
     const sound = await this.#fetch(item, clip, part).catch((error) => {
-      if (turn === this.#turn) this.onProblem(`This clip cannot be played. ${error.message}`);
+      if (turn !== this.#turn) return;
+      this.hasFailed = true;
+      this.onProblem(`This clip cannot be played. ${error.message}`);
     });
     if (!sound || turn !== this.#turn) return;
     this.#sound = sound;
@@ -142,7 +131,7 @@ export class Player {
     return this.#part + 1 < this.#sound.parts ? [this.#clip, this.#part + 1] : [this.#clip + 1, 0];
   }
 
-  #goOn() {
+  #playFollowing() {
     const [clip, part] = this.#following();
     if (!part) $("clips").querySelector("[aria-current=true]").classList.add("heard");
     if (clip < this.#item.prompts.length) this.#load(clip, part, true);
@@ -150,6 +139,7 @@ export class Player {
 
   #play() {
     this.#audio.play().catch(() => {}); // a browser may want a press of Play first
+    this.hasPlayed ||= !this.#audio.paused;
   }
 
   #seek(seconds) {

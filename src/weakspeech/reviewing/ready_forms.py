@@ -1,0 +1,31 @@
+"""Forms with the dimensions and ranges of two clinical scales of voice quality. The wording is our own."""
+
+from weakspeech.reviewing.form import Form, Question, RatingScale
+
+
+def _form(instruction: str, highest: int, **texts: str) -> Form:
+    scale = RatingScale(low=0, high=highest, step=1, higher="worse")
+    return Form(tuple(Question(dimension, text, scale) for dimension, text in texts.items()), instruction)
+
+
+READY_FORMS = {
+    "cape-v": _form(
+        "How far is the voice from normal? 0 is normal, and 100 as far as it can be.",
+        100,
+        severity="The voice as a whole",
+        roughness="Irregular, rasping vibration",
+        breathiness="Air heard in the voice",
+        strain="Audible effort",
+        pitch="Too high or too low for this speaker",
+        loudness="Sounds too soft or too loud",
+    ),
+    "grbas": _form(
+        "0 is normal, 1 slight, 2 moderate and 3 severe.",
+        3,
+        grade="The voice as a whole",
+        roughness="Irregular, rasping vibration",
+        breathiness="Air heard in the voice",
+        asthenia="A weak voice, without power",
+        strain="Audible effort",
+    ),
+}
