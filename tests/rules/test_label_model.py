@@ -163,6 +163,73 @@ def test_rules_that_only_ever_name_one_class():
     assert model.reliability(rows)[2] == 0
 
 
+def one_class_votes(rules, prior, rows=3000, seed=0):
+    """Each rule is (class, skill, coverage): that share of its votes know the class, and the rest fall at random."""
+    rng = np.random.default_rng(seed)
+    truth = rng.choice(len(prior), rows, p=prior)
+    named, skill, coverage = np.array(rules).T
+    rate = coverage * (1 - skill + skill * (truth[:, None] == named) / np.array(prior)[named.astype(int)])
+    return truth, np.where(rng.random(rate.shape) < rate, named, np.nan)
+
+
+def test_the_precision_of_narrow_rules_is_recovered_without_labels():
+    skills = [0.9, 0.9, 0.9, 0.6, 0.6, 0.6, 0.2, 0.2, 0.2]
+    truth, votes = one_class_votes([(rule % 3, skill, 0.12) for rule, skill in enumerate(skills)], [1 / 3] * 3, 8000)
+    model = LabelModel(range(3), ordered=False).fit(votes)
+    each_alone = np.where(np.eye(9), np.arange(9) % 3, np.nan)
+    precision = [np.mean(truth[votes[:, rule] == rule % 3] == rule % 3) for rule in range(9)]
+    assert model.reliability(each_alone) == pytest.approx(precision, abs=0.1)
+
+
+@pytest.mark.parametrize("labels", [0, 50])
+def test_an_exception_beats_the_broad_rule_that_it_lies_within(labels):
+    truth, votes = one_class_votes([(label, 0.9, 0.08) for label in (1, 2, 3, 1)], [0.25] * 4)
+    by_default = np.where(np.isnan(votes[:, :3]).all(axis=1) | ~np.isnan(votes[:, 3]), 0, np.nan)
+    model = LabelModel(range(4), ordered=False).fit(np.column_stack([votes, by_default]), first(truth, labels))
+    assert model.predict([[None, None, None, 1, 0], [None, None, None, None, 0]]).tolist() == [1, 0]
+
+
+def test_a_few_labels_do_not_hand_a_weak_rules_rows_to_a_class_that_nobody_named():
+    truth, votes = one_class_votes([(0, 0.05, 0.6), *[(label, 0.9, 0.05) for label in range(4)]], [0.25] * 4)
+    for draw in range(10):
+        y = np.where(np.arange(3000) // 50 == draw, truth, np.nan)
+        model = LabelModel(range(4), ordered=False).fit(votes, y)
+        assert model.predict([[0, None, None, None, None]]).tolist() == [0]
+
+
+def test_many_labels_overrule_a_useless_rule_for_a_rare_class():
+    truth, votes = one_class_votes([(1, 0.0, 0.3), (1, 0.9, 0.05), (0, 0.9, 0.3)], [0.9, 0.1])
+    model = LabelModel([0, 1]).fit(votes, first(truth, 300))
+    useless, good = model.predict_proba([[1, None, None], [None, 1, None]])[:, 1]
+    assert 0.1 < useless < 0.25 and good > 0.7
+
+
+def test_a_one_class_rule_can_be_reversed():
+    _, votes = one_class_votes([(0, 0.8, 0.3), (1, 0.8, 0.3), (0, 0.8, 0.3)], [0.5, 0.5])
+    votes[:, 2] += 1
+    model = LabelModel([0, 1], directions=[1, 1, -1]).fit(votes)
+    assert model.summary()["direction"].tolist() == [1, 1, -1]
+    assert model.predict_proba([[None, None, 1]])[0, 0] == pytest.approx(0.9, abs=0.05)
+
+
+@pytest.mark.parametrize(("corpus", "best_peer"), [("youtube", 0.884), ("trec", 0.626), ("semeval", 0.825)])
+def test_wrench_votes_match_snorkel_and_the_majority_and_labels_do_no_harm(real_data, corpus, best_peer):
+    table = pd.read_csv(real_data / "votes" / f"{corpus}.csv")
+    votes, truth = table.filter(like="rule_").to_numpy(), table["label"].to_numpy()
+    train = (table["split"] == "train").to_numpy()
+    test = ~train & ~np.isnan(votes).all(axis=1)
+
+    def accuracy(y):
+        model = LabelModel(np.unique(truth), ordered=False).fit(votes[train], y)
+        return np.mean(model.predict(votes[test]) == truth[test])
+
+    unlabelled = accuracy(None)
+    assert unlabelled > best_peer - 0.01
+    for draw in range(2):
+        rated = np.random.default_rng(draw).permutation(train.sum()) < 50
+        assert accuracy(np.where(rated, truth[train], np.nan)) > unlabelled - 0.03
+
+
 def test_hard_soft_and_continuous_votes_mix_on_ordered_classes():
     latent, raw = scores([0.75, 0.75, -0.75])
     grade = lambda values: np.array(GRADES)[np.digitize(values, [-0.43, 0.43])]  # noqa: E731
@@ -228,8 +295,8 @@ def test_bad_input_is_named(model, votes, y, message):
         model.fit(votes, y)
 
 
-def test_imports_only_numpy():
-    code = "import sys, weakspeech as ws; ws.LabelModel; print({'pandas', 'scipy', 'sklearn'} & set(sys.modules))"
+def test_imports_no_slow_library():
+    code = "import sys, weakspeech as ws; ws.LabelModel; print({'pandas', 'torch', 'sklearn'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 

@@ -1,7 +1,9 @@
-"""A plain matrix of votes, split into scores and class probabilities."""
+"""Read the label model's inputs: a plain matrix of votes, trusted labels, and groups of rows."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
 from numbers import Real
 from typing import Any
 
@@ -10,25 +12,69 @@ import numpy as np
 from weakspeech.errors import InputError
 
 
-@dataclass(frozen=True)
-class Votes:
+@dataclass(frozen=True, eq=False)
+class ParsedVotes:
     """Each rule gives either scores or classes. The other array is blank for it."""
 
     scores: np.ndarray  # (rows, rules), NaN where there is none
     shares: np.ndarray  # (rows, rules, classes): probabilities, all 0 where there is no class vote
 
-    @property
-    def cast(self) -> np.ndarray:
+    @cached_property
+    def voted(self) -> np.ndarray:
         """(rows, rules): whether the rule voted."""
         return ~np.isnan(self.scores) | self.shares.any(axis=2)
 
     @property
-    def give_classes(self) -> np.ndarray:
+    def gives_classes(self) -> np.ndarray:
         """(rules,): whether the rule ever voted for a class."""
         return np.asarray(self.shares.any(axis=(0, 2)))
 
-    def take(self, rows: np.ndarray) -> "Votes":
-        return Votes(self.scores[rows], self.shares[rows])
+    def take(self, rows: np.ndarray) -> "ParsedVotes":
+        return ParsedVotes(self.scores[rows], self.shares[rows])
+
+
+@dataclass(frozen=True, eq=False)
+class TrustedLabels:
+    """Either numbers or classes. The other array is blank."""
+
+    numbers: np.ndarray  # (rows,), NaN where there is none
+    one_hot: np.ndarray  # (rows, classes), all 0 where there is none
+    units: np.ndarray  # (rows,): rows with the same number share one rating
+
+    @cached_property
+    def rated(self) -> np.ndarray:
+        return ~np.isnan(self.numbers) | self.one_hot.any(axis=1)
+
+    @cached_property
+    def weights(self) -> np.ndarray:
+        """(rows,): each row's share of its unit's rating, and 0 where unrated."""
+        rated_rows_of_unit = np.bincount(self.units, self.rated)[self.units]
+        return self.rated / np.maximum(rated_rows_of_unit, 1)
+
+    def count_units(self, among: np.ndarray) -> np.ndarray:
+        """How many ratings each column of the mask `among` (rows, columns) meets."""
+        units = self.units[self.rated]
+        return np.array([len(np.unique(units[column])) for column in among[self.rated].T])
+
+    def take(self, rows: np.ndarray) -> "TrustedLabels":
+        return TrustedLabels(self.numbers[rows], self.one_hot[rows], self.units[rows])
+
+
+def number_groups(groups: Any, rows: int, name: str) -> tuple[list[str], np.ndarray]:
+    """The groups' names in order of appearance, and each row's place among them. Blanks are one group, ""."""
+    if len(groups) != rows:
+        raise InputError(f"{name} has {len(groups)} entries for {rows} rows of votes.")
+    values = groups.tolist() if hasattr(groups, "tolist") else list(groups)
+    names = {value: "" if is_blank(value) else str(value) for value in dict.fromkeys(values)}
+    places = {group: place for place, group in enumerate(dict.fromkeys(names.values()))}
+    return list(places), np.array([places[names[value]] for value in values], dtype=int)
+
+
+def rows_by_group(groups: Any, rows: int) -> dict[str, np.ndarray]:
+    if groups is None:
+        return {}
+    names, places = number_groups(groups, rows, "groups")
+    return {group: np.flatnonzero(places == place) for place, group in enumerate(names)}
 
 
 def is_blank(cell: Any) -> bool:
@@ -52,7 +98,8 @@ def as_cells(votes: Any) -> np.ndarray:
 def named_classes(*arrays: np.ndarray) -> list[str]:
     """The class names among these cells, sorted."""
     names: set[str] = set()
-    for cell in (cell for cells in arrays if cells.dtype.kind != "f" for cell in cells.flat):
+    not_numbers = [cells.flat for cells in arrays if cells.dtype.kind != "f"]
+    for cell in chain(*not_numbers):
         if isinstance(cell, Mapping):
             names.update(cell)
         elif isinstance(cell, str) and not is_blank(cell):
@@ -60,9 +107,9 @@ def named_classes(*arrays: np.ndarray) -> list[str]:
     return sorted(names)
 
 
-def read_votes(
+def parse_votes(
     cells: np.ndarray, classes: Sequence[Any], names: Sequence[str], scored: np.ndarray | None = None
-) -> Votes:
+) -> ParsedVotes:
     """Split `cells`. `scored` marks the rules known to give scores; without it, each column shows what it is."""
     scores = np.full(cells.shape[:2], np.nan)
     shares = np.zeros((*cells.shape[:2], len(classes)))
@@ -71,13 +118,14 @@ def read_votes(
         numeric = column.dtype.kind == "f" and column.ndim == 1
         if numeric and np.isinf(column).any():
             raise InputError(f"{name}: row {np.isinf(column).argmax()} is infinite. Give a number, or NaN to abstain.")
-        if numeric and (not _are_classes(column, classes, name) if scored is None else scored[rule]):
-            scores[:, rule] = column
-        elif scored is not None and scored[rule]:
+        gives_scores = (numeric and not _are_classes(column, classes, name)) if scored is None else scored[rule]
+        if gives_scores and not numeric:
             raise InputError(f"{name} gave numbers when the model was fitted, and now gives classes. Fit it again.")
+        if gives_scores:
+            scores[:, rule] = column
         else:
             shares[:, rule] = class_shares(column, classes, name)
-    return Votes(scores, shares)
+    return ParsedVotes(scores, shares)
 
 
 def class_shares(column: np.ndarray, classes: Sequence[Any], name: str) -> np.ndarray:
@@ -93,7 +141,8 @@ def class_shares(column: np.ndarray, classes: Sequence[Any], name: str) -> np.nd
             if len(cell) != len(classes):
                 raise InputError(f"{name}: row {row} has {len(cell)} probabilities for the classes {list(classes)}.")
             cell = dict(zip(classes, cell, strict=True))
-        for label, share in cell.items() if isinstance(cell, Mapping) else [(cell, 1.0)]:
+        probabilities = cell.items() if isinstance(cell, Mapping) else [(cell, 1.0)]
+        for label, share in probabilities:
             if is_blank(label) or is_blank(share):
                 continue
             if label not in place:
