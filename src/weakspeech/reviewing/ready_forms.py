@@ -10,14 +10,14 @@ def _form(instruction: str, highest: int, **texts: str) -> Form:
 
 READY_FORMS = {
     "cape-v": _form(
-        "How far is the voice from normal? 0 is normal, and 100 as far as it can be.",
+        "How far from normal is the voice? 0 is normal.",
         100,
         severity="The voice as a whole",
         roughness="Irregular, rasping vibration",
         breathiness="Air heard in the voice",
         strain="Audible effort",
         pitch="Too high or too low for this speaker",
-        loudness="Sounds too soft or too loud",
+        loudness="Too soft or too loud, apart from the volume",
     ),
     "grbas": _form(
         "0 is normal, 1 slight, 2 moderate and 3 severe.",
