@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import soxr
 
-from weakspeech.corpus.audio.decoders import Block, Decoder, Undecodable, decoders_for
+from weakspeech.corpus.audio.blocks import Block, Undecodable
+from weakspeech.corpus.audio.decoders import Decoder, decoders_for
 from weakspeech.errors import UnusableAudio
 
 RATE = 16_000
