@@ -161,5 +161,9 @@ def _load(source: EncoderSource, device: str) -> Encoder:
         from weakspeech.features.encoders.wav2vec import Wav2Vec
 
         return Wav2Vec(source, device, matrix_type(device))
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f'The encoder {source.id.name} needs {error.name}. Install weakspeech with its extra "wav2vec".'
+        ) from error
     except Exception as error:  # damaged files fail in each library's own way
         raise cannot_load(source.id.name, error) from error
