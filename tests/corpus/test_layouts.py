@@ -98,28 +98,6 @@ def test_a_kaldi_command_is_refused_and_never_run(write, here):
     assert not (here / "ran").exists()
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
-def test_a_textgrid_tier_gives_segments(touch, write, encoding):
-    touch("audio/a.wav", "audio/b.wav")
-    intervals = '-0\n1\n"ðə ʃip"\n1\n2\n""\n2\n3\n"two\nlines"\n'
-    grid = (
-        'File type = "ooTextFile"\nObject class = "TextGrid"\n\n0\n3\n<exists>\n1\n"IntervalTier"\n"Words"\n0\n3\n3\n'
-    )
-    write("audio/a.TextGrid", grid + intervals, encoding)
-    for source in ("audio/a.TextGrid", "audio"):
-        corpus = read(source, tier="words")
-        assert rows(corpus, "path start end text") == [
-            ["audio/a.wav", 0, 1, "ðə ʃip"],
-            ["audio/a.wav", 2, 3, "two lines"],
-        ]
-    assert corpus.problems[0].endswith("audio/b.wav")
-    with pytest.raises(InputError, match='The interval tiers are "Words"'):
-        read("audio", tier="phones")
-    write("audio/a.TextGrid", "Not a grid")
-    with pytest.raises(InputError, match="as a TextGrid"):
-        read("audio", tier="words")
-
-
 @pytest.fixture
 def uaspeech(write):
     for name in ["F02_B1_D3_M2", "F02_B1_D3_M5", "F02_B1_UW7_M6", "F02_B2_UW7_M6", "M12_B1_LA_M6"]:
@@ -176,6 +154,46 @@ def test_easycall(touch):
         ["easycall-fc01", "-", "Zero"],
         ["easycall-m13", 1, "Vai alla pagina"],
     ]
+
+
+@pytest.mark.parametrize(
+    "name, command",
+    [
+        ("Apri rubrica 1", "Apri rubrica"),
+        ("Apri_rubrica_2", "Apri rubrica"),
+        ("Vai verso l_alto (2)", "Vai verso l'alto"),
+        ("Vai verso l'alto", "Vai verso l'alto"),
+        ("Vai_al_registro", "Vai al registro"),
+    ],
+)
+def test_an_easycall_prompt_is_the_command_alone(touch, name, command):
+    touch(f"easycall/f11/Sessione_01/f11_01_{name}.wav")
+    assert read("easycall").clips.text[0] == command
+
+
+def test_roles_apply_to_every_layout(touch, write, uaspeech):
+    touch("k/a.wav", "k/b.wav", "hub/a.wav", "hub/unlisted.wav", "plain/P1_7_1500.wav")
+    write("k/wav.scp", "a a.wav\nb b.wav\n")
+    write("k/utt2spk", "a A\nb B\n")
+    write("k/spk2score", "A 96\nB 71\n")
+    write("k/reco2session", "a pre\n")
+    assert rows(read("k", columns={"label": "score"}), "label visit") == [[96, "pre"], [71, ""]]
+    write("k/spk2rater1", "A 2\nB 6\n")
+    write("k/spk2rater2", "A 4\nB 8\n")
+    assert read("k").clips.label.tolist() == pytest.approx([3, 7])
+
+    write("hub/metadata.csv", "audio_file_name,score\na.wav,3\n")
+    assert rows(read("hub", columns={"label": "score"}), "path label") == [["a.wav", 3]]
+    patterned = read("plain", pattern="{speaker}_{score}_{end_ms}", columns={"label": "score", "speaker": ""})
+    assert rows(patterned, "speaker label end") == [["P1", 7, 1.5]]
+    assert read(uaspeech, columns={"visit": "block"}).clips.visit.tolist() == ["B3", "B1", "B1", "B2", "B1"]
+
+
+def test_a_kaldi_segment_may_name_a_channel(touch, write):
+    touch("k/a.wav")
+    write("k/wav.scp", "r a.wav\n")
+    write("k/segments", "u1 r 6.25e-05 1 1\nu2 r 1 -1.00\n")
+    assert rows(read("k"), "start end channel") == [[6.25e-05, 1, 2], [1, "-", "-"]]
 
 
 def test_a_second_corpus_is_the_unrated_audio(uaspeech, torgo):

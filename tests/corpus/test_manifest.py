@@ -1,5 +1,7 @@
 import contextlib
+import re
 import unicodedata
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -111,15 +113,45 @@ def test_paths_start_from_the_table(clean, write, monkeypatch):
     assert_same(read("../lists/up.csv"), clean)
 
 
-@pytest.mark.parametrize("header, row", [("start_ms,end (ms)", "500,2000"), ("offset,duration", "0.5,1.5")])
-def test_other_ways_to_give_times(clean, write, header, row):
-    clips = read(write("t.csv", f"audio_filepath,{header}\naudio/b.wav,{row}\n")).clips
-    assert (clips.start[0], clips.end[0]) == (0.5, 2)
+@pytest.mark.parametrize("separator", "\t|")
+@pytest.mark.parametrize(
+    "prompts",
+    [
+        ['"Come in," she said.', "It rained.", "We stayed."],
+        ['"It was late.', "It rained.", 'Then we left."'],
+        ["It rained.", '"It was late.', "We stayed."],
+    ],
+)
+def test_quotation_marks_in_an_unquoted_table_are_text(touch, write, prompts, separator):
+    lines = [("path", "sentence", "label"), *zip(touch(*"abc"), prompts, "123", strict=True)]
+    clips = read(write("t.tsv", "\n".join(map(separator.join, lines)))).clips
+    assert (clips.text.tolist(), clips.label.tolist()) == (prompts, [1, 2, 3])
 
 
-@pytest.mark.parametrize("cell", ["1234,5", "1,234.5", "1.234,5", "1\xa0234,5", "20:34.5"])
-def test_ways_to_write_one_time(clean, write, cell):
-    assert read(write("t.csv", f"path;end\naudio/b.wav;{cell}\n")).clips.end[0] == 1234.5
+@pytest.mark.parametrize("separator", ",;\t")
+def test_quoted_cells_keep_their_marks_and_line_breaks(touch, separator):
+    prompts = ['"Come in," she said.', "One, two;\nthree", "It rained."]
+    pd.DataFrame({"path": touch(*"abc"), "label": 1, "text": prompts}).to_csv("t.csv", sep=separator, index=False)
+    assert read("t.csv").clips.text.tolist() == prompts
+
+
+def test_a_formula_needs_a_stored_value(touch):
+    def save(formula_xml):
+        book = openpyxl.Workbook()
+        for row in [("path", "label", "Average"), ("a", 4, "=B2"), ("b", "=2+3", "=B3"), ("Mean", "=SUM(B2:B3)")]:
+            book.active.append(row)
+        book.save("plain.xlsx")
+        with zipfile.ZipFile("plain.xlsx") as plain, zipfile.ZipFile("t.xlsx", "w") as edited:
+            for part in plain.namelist():
+                edited.writestr(part, re.sub(rb'<c r="B3">.*?</c>', formula_xml, plain.read(part)))
+        return "t.xlsx"
+
+    touch("a", "b")
+    assert read(save(b'<c r="B3"><f>2+3</f><v>5</v></c>')).clips.label.tolist() == [4, 5]
+    assert read(save(b'<c r="B3" t="str"><f>""</f><v></v></c>')).clips.label.isna().tolist() == [False, True]
+    for placeholder in (b"<v/>", b"<v>0</v>"):  # as openpyxl and XlsxWriter leave it
+        with pytest.raises(InputError, match=r'(?s)no stored value.*t.xlsx, row 3, column "label"'):
+            read(save(b'<c r="B3"><f>2+3</f>' + placeholder + b"</c>"))
 
 
 def test_a_workbook_is_read_as_it_is_shown(clean):
@@ -172,6 +204,7 @@ def test_namesakes_from_another_computer_are_not_one_file(touch, write):
         ('path,label\na,1.5\na,"1,234"\n', "decimals or thousands"),
         ("path,label\na,1,5\n", "row 2: 3 cells under a header of 2"),
         ('path,text\na,"open\nb,x\n', "row 2: .* stray quotation mark"),
+        ('path,text,label\na,"open,1\nb,shut",2\n', "row 2: one quoted cell swallows 2 lines"),
         ("path,Rater 1,,Mean\n,Time 1,Time 2,\na,1,2,1.5\n", "row 2: column 3 has no name"),
         ("path,label,label\na,1,2\n", 'more than one column called "label"'),
         ("path,Severity,Intelligibility\na,1,2\n", 'could each be the label. Choose: --column "label=Severity"'),

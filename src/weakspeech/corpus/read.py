@@ -8,13 +8,13 @@ from pathlib import Path
 import pandas as pd
 
 from weakspeech.corpus.corpus import UNITS, Corpus, Unit
-from weakspeech.corpus.layouts.folder import apply_pattern, walk
+from weakspeech.corpus.layouts.folder import apply_pattern, find_recordings, walk
 from weakspeech.corpus.layouts.kaldi import list_kaldi
 from weakspeech.corpus.layouts.listing import Listing, concatenate, list_files, to_corpus
 from weakspeech.corpus.layouts.locate import is_audio_name, names_in
-from weakspeech.corpus.layouts.manifest import list_manifest
+from weakspeech.corpus.layouts.manifest import list_manifest, with_roles
 from weakspeech.corpus.layouts.standard import list_standard
-from weakspeech.corpus.layouts.textgrid import cut_by_tier, is_textgrid, read_tiers
+from weakspeech.corpus.layouts.textgrid import cut_by_tier, holds_only_textgrids, is_textgrid, tier_names
 from weakspeech.corpus.ratings.journal import read_journalled
 from weakspeech.corpus.ratings.sheets import add_ratings
 from weakspeech.corpus.slips import find_slips
@@ -49,13 +49,16 @@ def read(
     if isinstance(ratings, str | os.PathLike | pd.DataFrame):
         ratings = [ratings]
     reader = _Reader(columns or {})
+    grid_folders = [str(source) for source in data if tier and len(data) > 1 and holds_only_textgrids(source)]
+    data = tuple(source for source in data if str(source) not in grid_folders) or data
     parts = [part for source in data for part in reader.listings(source, tier)]
     _keep_one_scale(parts, has_sheet=bool(ratings))
     listing = concatenate(parts)
     if pattern:
-        listing = apply_pattern(listing, pattern, [str(source) for source in data if os.path.isdir(str(source))])
+        folders = [str(source) for source in data if os.path.isdir(str(source))]
+        listing = apply_pattern(listing, pattern, folders, reader.pattern_fields)
     if tier:
-        listing = cut_by_tier(listing, tier)
+        listing = cut_by_tier(listing, tier, grid_folders)
 
     sheets = [reader.table(sheet) for sheet in ratings or []]
     reader.check_columns_found()
@@ -83,6 +86,12 @@ class _Reader:
         self.headers.append(list(table.headers.values()))
         return table
 
+    def pattern_fields(self, fields: pd.DataFrame) -> Table:
+        """A pattern may fill a role that the user has taken from the tables."""
+        table = read_table(fields, {role: header for role, header in self.chosen.items() if header})
+        self.headers.append(list(table.headers.values()))
+        return table
+
     def check_columns_found(self) -> None:
         for role, wanted in self.chosen.items():
             if wanted and not any(named(headers, wanted) for headers in self.headers):
@@ -104,7 +113,7 @@ class _Reader:
         if path.is_dir():
             return self._folder(str(source))
         if path.name == "wav.scp":
-            return [list_kaldi(path.parent)]
+            return [self._with_roles(list_kaldi(path.parent), path.parent)]
         if is_textgrid(path.name):
             return [list_files([_recording_of(path, tier)])]
         if path.suffix.lower() == ".eaf":
@@ -117,16 +126,28 @@ class _Reader:
         paths = walk(folder)
         if kaldi := [Path(path).parent for path in paths if os.path.basename(path) == "wav.scp"]:
             outermost = [directory for directory in kaldi if not set(directory.parents) & set(kaldi)]  # not its splits
-            return [list_kaldi(directory) for directory in outermost]
+            return [self._with_roles(list_kaldi(directory), directory) for directory in outermost]
         tables = [self.table(path) for path in paths if os.path.basename(path) in HUGGING_FACE_TABLES]
-        if described := [table for table in tables if key(table.headers.get("path", "")) == "filename"]:
+        if described := [table for table in tables if self._names_files(table)]:
             return [list_manifest(table) for table in described]
-        recordings = [path for path in paths if is_audio_name(path)]
+        recordings = find_recordings(paths)
         if not recordings:
             manifests = [path for path in paths if path.lower().endswith(TABLE_SUFFIXES)]
             hint = f" If {manifests[0]} is a manifest, give it as DATA." if manifests else ""
+            if any(map(is_textgrid, paths)):
+                hint = " To cut recordings by its TextGrids, give both folders as DATA, with --tier."
             raise InputError(f"The folder {folder} holds no audio files.{hint}")
-        return list_standard(recordings) or [list_files(recordings)]
+        return [self._with_roles(part, folder) for part in list_standard(recordings)] or [list_files(recordings)]
+
+    def _names_files(self, table: Table) -> bool:
+        """Whether a folder's metadata lists its recordings, as Hugging Face has it or as the user says."""
+        header = table.headers.get("path", "")
+        return key(header).endswith("filename") or bool(header and named([header], self.chosen.get("path", "")))
+
+    def _with_roles(self, listing: Listing, folder: str | Path) -> Listing:
+        table = read_table(listing.cells, self.chosen, name=str(folder))
+        self.headers.append(list(table.headers.values()))
+        return with_roles(listing, table)
 
 
 def _check_exists(path: Path) -> None:
@@ -137,7 +158,7 @@ def _check_exists(path: Path) -> None:
 def _recording_of(grid: Path, tier: str | None) -> str:
     if not tier:
         raise InputError(
-            f"{grid}: choose the segments with --tier. Its interval tiers are {quoted(read_tiers(str(grid)))}."
+            f"{grid}: choose the segments with --tier. Its interval tiers are {quoted(tier_names(str(grid)))}."
         )
     for path in sorted(grid.parent.iterdir()):
         if fold(path.stem) == fold(grid.stem) and is_audio_name(path.name):

@@ -19,7 +19,8 @@ from weakspeech.corpus.ratings.journal import (
     sheet_lock,
     write_sheet,
 )
-from weakspeech.corpus.tables.tables import Table, read_bytes
+from weakspeech.corpus.tables.tables import Table
+from weakspeech.corpus.tables.text import read_bytes
 from weakspeech.errors import InputError
 from weakspeech.files import StrPath, atomic, check_output
 

@@ -2,23 +2,21 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from weakspeech.corpus.corpus import STANDARD, Corpus
-from weakspeech.corpus.tables.columns import key
-from weakspeech.corpus.tables.tables import Table, cell_text
+from weakspeech.corpus.tables.tables import Table
+from weakspeech.corpus.tables.times import parse_times
 from weakspeech.corpus.tables.values import (
-    THOUSANDS,
     Where,
     parse_labels,
     parse_numbers,
     refuse,
     to_number,
-    to_seconds,
     unify_spelling,
 )
 from weakspeech.corpus.wording import abridged, grouped
@@ -60,34 +58,6 @@ def concatenate(listings: Sequence[Listing]) -> Listing:
         [problem for part in listings for problem in part.problems],
         [sheet for part in listings for sheet in part.sheets],
     )
-
-
-def parse_times(cells: np.ndarray, where: Where) -> np.ndarray:
-    seconds = parse_numbers(cells, where, "Times that are neither seconds nor minutes:seconds", to_seconds)
-    refuse(seconds < 0, cells, where, "Times before the start of the recording. Count seconds from 0")
-    return seconds
-
-
-def in_seconds(table: Table) -> Table:
-    """The table with `start` and `end` in seconds, where it gave milliseconds or a duration in place of an end."""
-    by_key = {key(column): column for column in table.cells}
-
-    def in_ms(column: str) -> bool:
-        return table.headers[column].lower().rstrip(")]").endswith("ms")
-
-    def seconds(column: str) -> np.ndarray:
-        if not in_ms(column):
-            return parse_times(table[column], table.where(column))
-        unclear = np.array([THOUSANDS.fullmatch(cell.replace(".", ",")) is not None for cell in table[column]])
-        refuse(unclear, table[column], table.where(column), "Write milliseconds as whole numbers, with no separator")
-        return parse_times(table[column], table.where(column)) / 1000
-
-    times = {column: seconds(column) for column in ("start", "end") if column in table and in_ms(column)}
-    start = "start" if "start" in table else by_key.get("offset")
-    if start and "duration" in by_key and "end" not in table:
-        times = {"start": seconds(start), "end": np.round(seconds(start) + seconds(by_key["duration"]), 6)}
-    texts = {column: [cell_text(value) for value in values.tolist()] for column, values in times.items()}
-    return replace(table, cells=table.cells.assign(**texts))
 
 
 def to_corpus(listing: Listing, name: str) -> Corpus:

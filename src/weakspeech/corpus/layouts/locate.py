@@ -14,8 +14,9 @@ from weakspeech.corpus.wording import SEARCHES, abridged, grouped, nearest
 from weakspeech.errors import InputError
 
 AUDIO_NAME = re.compile(
-    r"\.(wave?|bwf|rf64|w64|flac|mp[234]|og[ga]|opus|m4a|aac|mov|3gp|amr|webm|mk[av]|wma|aif[fc]?|au|snd|caf|sph|nist"
-    r"|nsp|dss|gsm|wv)\Z",
+    r"\.(wave?|bwf|rf64|w64|flac|aif[fc]?|au|snd|caf|sph|nist|nsp|wv|ape"  # lossless
+    r"|mp[23]|mpga|og[ga]|opus|spx|m4[ab]|aac|ac3|3ga|amr|awb|weba|mka|wma|dss|ds2|gsm"  # lossy
+    r"|mp4|m4v|mov|3gpp?|3g2|webm|mkv|avi|wmv|mpe?g|mts|m2ts|flv|ogv)\Z",  # video
     re.IGNORECASE,
 )
 ABSOLUTE = re.compile(r"/|[A-Za-z]:/")

@@ -6,10 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from weakspeech.corpus.audio.waveform import Waveform
-from weakspeech.corpus.layouts.listing import Listing, in_seconds
+from weakspeech.corpus.layouts.listing import Listing
 from weakspeech.corpus.layouts.locate import locate
 from weakspeech.corpus.tables.columns import BOOKKEEPING, is_derived
 from weakspeech.corpus.tables.tables import Table
+from weakspeech.corpus.tables.times import in_seconds
 from weakspeech.corpus.wording import grouped, quoted
 from weakspeech.errors import InputError
 
@@ -26,14 +27,7 @@ def list_manifest(table: Table, waveforms: Mapping[str, Waveform] | None = None)
         raise InputError(f"{table.name} lists no recordings below its header.")
     problems = grouped("Rows that name no file, and are left out", list(table.origins[~has_path]))
     table = replace(table, cells=table.cells[has_path])
-    clips = in_seconds(table)
-
-    sheets = []
-    identity = [column for column in ("path", "start", "end", "channel") if column in clips]
-    if table.raters or ("rater" in table and "label" in table and clips.cells.duplicated(identity).any()):
-        sheets = [table]
-        of_ratings = [c for c in table.cells if c in {*table.raters, "rater", "label", *BOOKKEEPING} or is_derived(c)]
-        clips = replace(clips, cells=clips.cells.drop(columns=of_ratings).drop_duplicates(identity))
+    clips, sheets = _split_ratings(table)
 
     origins = clips.origins
     if waveforms is None:
@@ -42,3 +36,25 @@ def list_manifest(table: Table, waveforms: Mapping[str, Waveform] | None = None)
     else:
         files, origins = np.array([waveforms[name] for name in clips["path"]], dtype=object), clips["path"]
     return Listing(clips.cells, files, origins, [str(table.path)] if table.path else [], problems, sheets)
+
+
+def with_roles(listing: Listing, table: Table) -> Listing:
+    """Give another layout's columns their roles as in a manifest. `table` is its cells, read as a DataFrame."""
+    clips, sheets = _split_ratings(table)
+    rows = clips.cells.index.to_numpy()
+    scale = listing.scale if table.headers.get("label") == "label" else ""
+    return replace(
+        listing, cells=clips.cells, files=listing.files[rows], origins=listing.origins[rows], sheets=sheets, scale=scale
+    )
+
+
+def _split_ratings(table: Table) -> tuple[Table, list[Table]]:
+    """The clips, each once, and the table itself as a rating sheet if it holds several raters' ratings."""
+    clips = in_seconds(table)
+    identity = [column for column in ("path", "start", "end", "channel") if column in clips]
+    is_long = "rater" in table and "label" in table and clips.cells.duplicated(identity).any()
+    if not table.raters and not is_long:
+        return clips, []
+    rating_columns = {*table.raters, "rater", "label", *BOOKKEEPING}
+    dropped = [column for column in table.cells if column in rating_columns or is_derived(column)]
+    return replace(clips, cells=clips.cells.drop(columns=dropped).drop_duplicates(identity)), [table]

@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from weakspeech.corpus.layouts.listing import Listing, list_files
-from weakspeech.corpus.tables.tables import decode, read_bytes
+from weakspeech.corpus.tables.text import read_text
 from weakspeech.corpus.wording import grouped
 
 EMPTY_WAV_BYTES = 1024
@@ -43,6 +43,9 @@ EASYCALL_RATINGS = {
     **dict.fromkeys(["m05", "m06", "m07"], "4"),
     **dict.fromkeys(["f10", "m11", "m14"], "5"),
 }
+EASYCALL_TAKE = re.compile(r"[ _]*\(?\d+\)? *$")  # the commands spell their numbers out
+# File names have "_" or a space for the apostrophe of l'alto.
+ITALIAN_ELISION = re.compile(r"(?<![^\W_])(l|d|all|dall|dell|nell|sull)[_ ](?=[aeiou])", re.IGNORECASE)
 
 Row = dict[str, str]
 
@@ -83,7 +86,7 @@ def _uaspeech_preference(match: re.Match[str]) -> tuple[int, ...]:
 
 def _torgo(match: re.Match[str]) -> Row:
     prompt = Path(match.string).parents[1] / "prompts" / f"{match['number']}.txt"
-    text = " ".join(decode(read_bytes(prompt), str(prompt)).split()) if prompt.is_file() else ""
+    text = " ".join(read_text(prompt).split()) if prompt.is_file() else ""
     text = re.sub(r"\[[^\]]*\]", "", text).strip()  # an instruction, or a hint on how to say a word
     if text.lower() == "xxx" or re.search(r"\.(jpe?g|png|gif|bmp)$", text, re.IGNORECASE):
         text = ""
@@ -98,7 +101,10 @@ def _torgo(match: re.Match[str]) -> Row:
 
 
 def _easycall(match: re.Match[str]) -> Row:
-    speaker, command = match["speaker"].lower(), " ".join(match["command"].replace("_", " ").split())
+    speaker = match["speaker"].lower()
+    command = EASYCALL_TAKE.sub("", match["command"])
+    command = ITALIAN_ELISION.sub(r"\1'", command)
+    command = " ".join(command.replace("_", " ").split())
     return {
         **_person(speaker, EASYCALL_RATINGS.get(speaker, "1")),
         "text": command,

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from weakspeech.corpus.corpus import Corpus
-from weakspeech.corpus.layouts.listing import in_seconds, parse_times
 from weakspeech.corpus.ratings.names import Names, name_people, plain, positions
 from weakspeech.corpus.tables.tables import Table
+from weakspeech.corpus.tables.times import in_seconds, parse_times
 from weakspeech.corpus.tables.values import fold, to_number
 from weakspeech.corpus.wording import SEARCHES, abridged, count, grouped, nearest, quoted
 from weakspeech.errors import InputError

@@ -9,13 +9,17 @@ from weakspeech.errors import InputError
 
 _PEOPLE = ("speaker", "spk", "spkr", "talker", "subject", "participant", "patient", "client")
 _FILES = ("", "audio", "wav", "sound", "recording", "clip")
+_TIME_UNITS = (
+    *("", "s", "sec", "secs", "second", "seconds", "ms", "msec", "millis", "milliseconds", "us", "ns"),
+    *("min", "mins", "minute", "minutes", "sample", "samples", "frame", "frames"),
+)
 SPELLINGS = {
     "path": {a + b for a in _FILES for b in ("", "file", "path", "filename", "filepath")} - {""} | {"fileid"},
     "speaker": {a + b for a in _PEOPLE for b in ("", "id", "code", "no", "number", "name")},
     "label": {"label", "labels", "rating", "severity", "severityrating", "severityscore", "overallseverity"}
     | {"intelligibility", "intelligibilityrating", "intelligibilityscore", "class"},
-    "start": {"start", "starttime", "starts", "startsec", "startms", "begin", "begintime", "tmin"},
-    "end": {"end", "endtime", "ends", "endsec", "endms", "stop", "stoptime", "tmax"},
+    "start": {a + b for a in ("start", "starttime", "begin", "begintime") for b in _TIME_UNITS} | {"tmin"},
+    "end": {a + b for a in ("end", "endtime", "stop", "stoptime") for b in _TIME_UNITS} | {"tmax"},
     "channel": {"channel"},
     "visit": {a + b for a in ("visit", "session", "timepoint") for b in ("", "id", "no", "number")},
     "task": {"task", "speechtask", "tasktype"},

@@ -1,13 +1,11 @@
 """The one reader of tables: CSV, TSV, xlsx, JSON Lines and DataFrames all become cells of text."""
 
-import csv
 import datetime
 import io
 import json
-import logging
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
@@ -16,21 +14,20 @@ import numpy as np
 import pandas as pd
 
 from weakspeech.corpus import limits
-from weakspeech.corpus.tables.columns import header_likeness, key, recognise
-from weakspeech.corpus.tables.values import Where, fold, to_number
+from weakspeech.corpus.tables.columns import is_derived, key, recognise
+from weakspeech.corpus.tables.delimited import read_delimited
+from weakspeech.corpus.tables.header import INVISIBLE, find_header
+from weakspeech.corpus.tables.text import decode, read_bytes
+from weakspeech.corpus.tables.values import Where, fold, refuse, to_number
 from weakspeech.corpus.wording import count, quoted
 from weakspeech.errors import InputError
 from weakspeech.files import StrPath
 
 TableSource: TypeAlias = StrPath | pd.DataFrame
-HEADER_WITHIN_ROWS = 50
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
-SEPARATORS = ",;\t|"
-SNIFFED_CHARACTERS = 2000  # the sniffer's time grows with the square of this
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # surest first. No detector tells code pages apart by a few names
 FORMULA = re.compile(r"'*[=+\-@]")  # text that a spreadsheet would run: our tables put a quote before it
 FOOTER = re.compile(r"(totals?|sum|mean|average|median|stdev|standard deviation):?|```", re.IGNORECASE)
-INVISIBLE = " \t\r\n\N{NO-BREAK SPACE}\N{ZERO WIDTH SPACE}\N{ZERO WIDTH NO-BREAK SPACE}"
+UNCALCULATED = "#UNCALCULATED!"  # stands for a workbook's formula that has no stored value
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,12 +65,15 @@ class Table:
         return lambda at: f'{self.name}, row {self.cells.index[at]}, column "{self.headers.get(column, column)}"'
 
 
-def read_table(source: TableSource, chosen: Mapping[str, str]) -> Table:
-    """Read a table by its content. `chosen` gives the header of any role that the user has settled."""
+def read_table(source: TableSource, chosen: Mapping[str, str], *, name: str = "the DataFrame") -> Table:
+    """Read a table by its content. `chosen` gives the header of any role that the user has settled.
+
+    Messages call a DataFrame `name`, and a file by its path.
+    """
     if isinstance(source, pd.DataFrame):
         frame = source.reset_index() if any(source.index.names) and source.index.name not in source else source
         rows = [[cell_text(cell) for cell in row] for row in frame.to_numpy(object)]
-        return _table([str(header) for header in frame], enumerate(rows), "the DataFrame", None, chosen)
+        return _table([str(header) for header in frame], enumerate(rows), name, None, chosen)
 
     name, (path, sheet) = str(source), split_sheet(source)
     content = read_bytes(path)
@@ -88,38 +88,17 @@ def read_table(source: TableSource, chosen: Mapping[str, str]) -> Table:
     elif (text := decode(content, name)).lstrip().startswith("{") or path.suffix.lower() in JSON_SUFFIXES:
         return _json_lines(text, name, path, chosen)
     else:
-        rows = _delimited(text, name, chosen)
+        rows = read_delimited(text, name, chosen)
     top = find_header(rows, chosen)
-    return _table(rows[top] if rows else [], enumerate(rows[top + 1 :], top + 2), name, path, chosen)
+    table = _table(rows[top] if rows else [], enumerate(rows[top + 1 :], top + 2), name, path, chosen)
+    _refuse_uncalculated(table)
+    return table
 
 
 def split_sheet(source: StrPath) -> tuple[Path, str]:
     """The file and the worksheet of "book.xlsx#Sheet"."""
     match = re.fullmatch(r"(.*\.xls[xm])#(.+)", str(source), re.IGNORECASE)
     return (Path(match[1]), match[2]) if match else (Path(source), "")
-
-
-def read_bytes(path: Path) -> bytes:
-    try:
-        if path.stat().st_size > limits.TABLE_MB * 1e6:
-            raise InputError(f"{path} is larger than the limit of {limits.TABLE_MB} MB for a table. Split it.")
-        return path.read_bytes()
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
-
-
-def decode(content: bytes, name: str) -> str:
-    from charset_normalizer import from_bytes
-
-    fitting = from_bytes(content, cp_isolation=ENCODINGS, threshold=1e9, preemptive_behaviour=False)
-    text = min(fitting, key=lambda match: ENCODINGS.index(match.encoding), default=None)
-    if text is None or "\0" in str(text):
-        raise InputError(f"{name} is not a table in a known encoding. Save it as xlsx, or as CSV in UTF-8.")
-    if text.encoding == "cp1252":
-        words = dict.fromkeys(word for word in re.split(rf"[ \r\n{SEPARATORS}]", str(text)) if not word.isascii())
-        advice = "%s is not Unicode, and is read as Windows-1252: %s. If that is misspelt, save it as CSV in UTF-8."
-        logging.getLogger("weakspeech").warning(advice, name, quoted(words, 3))
-    return str(text)
 
 
 def cell_text(value: object) -> str:
@@ -133,40 +112,6 @@ def cell_text(value: object) -> str:
     if isinstance(value, datetime.datetime):
         return str(value).removesuffix(" 00:00:00")
     return str(value)
-
-
-def find_header(rows: Sequence[Sequence[str]], chosen: Mapping[str, str]) -> int:
-    """The row with the most known column names, below any title. Where none has one, the first of the fullest."""
-    top = [[cell.strip(INVISIBLE) for cell in row[: limits.TABLE_COLUMNS]] for row in rows[:HEADER_WITHIN_ROWS]]
-    likeness = [header_likeness(row, chosen) for row in top]
-    fullness = [len({*row} - {""}) for row in top]
-    return max(range(len(top)), key=lambda at: (likeness[at], fullness[at] * (likeness[at] < 2)), default=0)
-
-
-def _delimited(text: str, name: str, chosen: Mapping[str, str]) -> list[list[str]]:
-    lines = list(io.StringIO(text, newline=""))
-    if len(lines) > limits.TABLE_ROWS:
-        raise InputError(f"{name} has more than the limit of {limits.TABLE_ROWS:,} rows. Split it.")
-    top = [re.split(f"[{SEPARATORS}]", line.replace('"', "")) for line in lines[:HEADER_WITHIN_ROWS]]
-    start = find_header(top, chosen)
-    separator = _separator("".join(lines[start : start + 1]))
-    rows: list[list[str]] = [[]] * start
-    try:
-        for row in csv.reader(lines[start:], delimiter=separator, skipinitialspace=True, strict=True):
-            rows.append(row)
-    except csv.Error as error:
-        raise InputError(f"{name}, row {len(rows) + 1}: {error}. Look for a stray quotation mark.") from error
-    return rows
-
-
-def _separator(header: str) -> str:
-    """From the header alone, as decimal commas and short rows mislead the sniffer."""
-    sniffer = csv.Sniffer()
-    sniffer.preferred = []  # the commonest wins, and not the comma
-    try:
-        return sniffer.sniff(header[:SNIFFED_CHARACTERS], SEPARATORS).delimiter
-    except csv.Error:  # a table of one column
-        return ","
 
 
 def _json_lines(text: str, name: str, path: Path, chosen: Mapping[str, str]) -> Table:
@@ -189,15 +134,34 @@ def _tidy(cell: str) -> str:
     return cell[1:] if cell[:1] == "'" and FORMULA.match(cell) else cell
 
 
-def _is_footer(row: list[str]) -> bool:
-    """A last row that sums up the others: a word such as Mean, then only numbers."""
-    first, *others = filter(None, row)
-    return FOOTER.fullmatch(first) is not None and not np.isnan([to_number(cell) for cell in others]).any()
+def _refuse_uncalculated(table: Table) -> None:
+    """A column that only sums up others is not read, so its formulas need no values."""
+    advice = "Formulas with no stored value. Open the workbook in a spreadsheet program, and save it"
+    for column in table.cells:
+        if not is_derived(column):
+            refuse(table[column] == UNCALCULATED, table[column], table.where(column), advice)
 
 
 def _table(
     header: list[str], rows: Iterable[tuple[int, list[str]]], name: str, path: Path | None, chosen: Mapping[str, str]
 ) -> Table:
+    """`rows` pairs each row below the header with the number that the user sees."""
+    header = _checked_header(header, name)
+    body = _body(header, rows, name)
+    cells = pd.DataFrame(list(body.values()), index=list(body), columns=header, dtype=object)
+    named = [cell for cell in header if cell and not re.fullmatch(r"unnamed\d+", key(cell))]  # pandas's name for none
+
+    roles, raters = recognise(named, chosen, name)
+    columns = {cell: role for role, cell in roles.items()}
+    for cell in named:  # a column that lost its role to another must not keep the role's name
+        columns.setdefault(cell, f"other {cell}" if cell in roles or cell in chosen else cell)
+    if len(set(columns.values())) < len(columns):
+        raise InputError(f"{name}: two of the columns {quoted(named)} would have one name. Rename one of them.")
+    headers = {columns[cell]: cell for cell in named}
+    return Table(cells[named].rename(columns=columns), name, path, headers, raters)
+
+
+def _checked_header(header: list[str], name: str) -> list[str]:
     header = [_tidy(cell) for cell in header]
     while header and not header[-1]:
         header.pop()
@@ -207,7 +171,11 @@ def _table(
         raise InputError(f"{name} has more than the limit of {limits.TABLE_COLUMNS:,} columns.")
     if repeated := [cell for cell, times in Counter(header).items() if cell and times > 1]:
         raise InputError(f"{name} has more than one column called {quoted(repeated)}. Give each its own name.")
+    return header
 
+
+def _body(header: list[str], rows: Iterable[tuple[int, list[str]]], name: str) -> dict[int, list[str]]:
+    """The rows that hold data, each as wide as the header: no empty row, repeated header or footer."""
     width, body = len(header), {}
     for number, untidy in rows:
         row = [_tidy(cell) for cell in untidy]
@@ -220,17 +188,16 @@ def _table(
             body[number] = row[:width] + [""] * (width - len(row))
     while body and _is_footer(body[next(reversed(body))]):
         body.popitem()
-    first = next(at for at, cell in enumerate(header) if cell)  # columns before it only number the rows
-    for at in (at for at in range(first, width) if not header[at]):
-        if filled := [number for number, row in body.items() if row[at]]:
-            raise InputError(f"{name}, row {filled[0]}: column {at + 1} has no name. Name each column, in one row.")
-    cells = pd.DataFrame(list(body.values()), index=list(body), columns=header, dtype=object)
-    cells = cells[[cell for cell in header if cell and not re.fullmatch(r"unnamed\d+", key(cell))]]
 
-    roles, raters = recognise(list(cells), chosen, name)
-    names = {cell: role for role, cell in roles.items()}
-    for cell in cells:  # a column that lost its role to another must not keep the role's name
-        names.setdefault(cell, f"other {cell}" if cell in roles or cell in chosen else cell)
-    if len(set(names.values())) < len(names):
-        raise InputError(f"{name}: two of the columns {quoted(cells)} would have one name. Rename one of them.")
-    return Table(cells.rename(columns=names), name, path, {names[cell]: cell for cell in cells}, raters)
+    first_named = next(at for at, cell in enumerate(header) if cell)  # columns before it only number the rows
+    for at in range(first_named, width):
+        if not header[at] and (filled := [number for number, row in body.items() if row[at]]):
+            raise InputError(f"{name}, row {filled[0]}: column {at + 1} has no name. Name each column, in one row.")
+    return body
+
+
+def _is_footer(row: list[str]) -> bool:
+    """A last row that sums up the others: a word such as Mean, then only numbers or formulas."""
+    first, *others = filter(None, row)
+    numbers = [to_number(cell) for cell in others if cell != UNCALCULATED]
+    return FOOTER.fullmatch(first) is not None and not np.isnan(numbers).any()

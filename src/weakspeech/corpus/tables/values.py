@@ -1,4 +1,4 @@
-"""Numbers, times and labels, from the text of a table's cells."""
+"""Numbers and labels, from the text of a table's cells."""
 
 import math
 import re
@@ -19,7 +19,6 @@ NO_CLASS = re.compile(r"\?+|#\S+[!?]")  # a doubt, or a spreadsheet's error such
 NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE | re.ASCII)
 GROUPED = re.compile(r"[1-9]\d{0,2}([,. '])\d{3}(?:\1\d{3})*(?!\1)[.,]\d+")  # 1,234.5 or 1.234,5
 THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
-CLOCK = re.compile(r"(?:(\d{1,3}):)?(\d{1,4}):([0-5]\d(?:[.,]\d+)?)", re.ASCII)
 
 
 def fold(text: str) -> str:
@@ -34,12 +33,6 @@ def to_number(text: str) -> float:
         text = text.replace(grouping[1], "")
     value = float(text.replace(",", ".")) if NUMBER.fullmatch(text) else math.nan
     return value if abs(value) < 1e15 else math.nan
-
-
-def to_seconds(text: str) -> float:
-    if ":" in text and (clock := CLOCK.fullmatch(text)):
-        return 3600 * int(clock[1] or 0) + 60 * int(clock[2]) + to_number(clock[3])
-    return to_number(text.removesuffix("s"))
 
 
 def refuse(bad: np.ndarray, cells: np.ndarray, where: Where, headline: str) -> None:
