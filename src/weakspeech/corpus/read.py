@@ -19,7 +19,7 @@ from weakspeech.corpus.ratings.journal import read_journalled
 from weakspeech.corpus.ratings.sheets import add_ratings
 from weakspeech.corpus.slips import find_slips
 from weakspeech.corpus.tables.columns import SPELLINGS, key, named
-from weakspeech.corpus.tables.tables import JSON_SUFFIXES, Table, TableSource, split_sheet
+from weakspeech.corpus.tables.tables import JSON_SUFFIXES, Table, TableSource, read_table, split_sheet
 from weakspeech.corpus.tables.values import fold
 from weakspeech.corpus.wording import nearest, quoted
 from weakspeech.errors import InputError
