@@ -13,7 +13,7 @@ import soundfile
 
 import weakspeech as ws
 from weakspeech.corpus.audio.spans import Span
-from weakspeech.features import acoustics, extract, record, scheduling
+from weakspeech.features import acoustics, clip_work, extract, record
 from weakspeech.features.encoders import scores
 from weakspeech.features.encoders.source import find_encoder
 from weakspeech.synthesis import Voice, vowel
@@ -24,13 +24,13 @@ WHISPER = {"encoder": "openai/whisper-tiny", "language": "en"}
 @pytest.fixture
 def measured(monkeypatch):
     """The requests that reached a worker."""
-    requests, real = [], scheduling.measure_batch
+    requests, real = [], clip_work._analyse
 
-    def counting(batch, **options):
+    def counting(batch):
         requests.extend(batch)
-        return real(batch, **options)
+        return real(batch)
 
-    monkeypatch.setattr(scheduling, "measure_batch", counting)
+    monkeypatch.setattr(clip_work, "_analyse", counting)
     return requests
 
 
@@ -153,17 +153,17 @@ def test_kernels_run_where_nothing_can_be_written(tmp_path):
 
 
 def test_ctrl_c_loses_no_finished_measure(voices, empty_cache, measured, monkeypatch):
-    counting = scheduling.measure_batch
+    counting = clip_work._analyse
 
-    def interrupted(batch, **options):
+    def interrupted(batch):
         if len(measured) == 32:
             raise KeyboardInterrupt
-        return counting(batch, **options)
+        return counting(batch)
 
-    monkeypatch.setattr(scheduling, "measure_batch", interrupted)
+    monkeypatch.setattr(clip_work, "_analyse", interrupted)
     with pytest.raises(KeyboardInterrupt):
         measure(voices.new, compute=ws.Compute(jobs=1))
-    monkeypatch.setattr(scheduling, "measure_batch", counting)
+    monkeypatch.setattr(clip_work, "_analyse", counting)
     assert len(measure(voices.new)) == len(measured) == len({request.job for request in measured})
 
 

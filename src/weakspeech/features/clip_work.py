@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import groupby
 
 import numpy as np
@@ -16,6 +16,7 @@ from weakspeech.features.record import AcousticPart, EncoderPart, Job, Method
 from weakspeech.features.speech import find_speech, isolate_speech
 
 MOST_WAITING_S = 600  # of speech that a worker holds for the encoder: 40 MB
+_NO_SPEECH = np.empty(0, np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,26 +34,41 @@ class Result:
     acoustic: AcousticPart | None = None
     encoded: EncoderPart | None = None
     note: str = ""  # why the clip is unusable; "" if it is usable
-    speech: np.ndarray | None = None  # held only while it waits for the encoder
+    speech: np.ndarray = field(default_factory=lambda: _NO_SPEECH)  # held only while it waits for the encoder
 
     @property
-    def waiting_s(self) -> float:
-        return 0 if self.speech is None else len(self.speech) / RATE
+    def has_words(self) -> bool:
+        return self.acoustic is not None and self.acoustic.has_words
+
+
+def waiting_s(results: Iterable[Result]) -> float:
+    """The seconds of speech that wait for the encoder."""
+    return sum(len(result.speech) for result in results) / RATE
 
 
 def measure_batch(requests: Sequence[Request], method: Method, device: str) -> list[Result]:
     """Both steps, for a worker that has the use of the encoder."""
     results: list[Result] = []
-    for result in analyse(requests):
+    for result in _analyse(requests):
         results.append(result)
-        if sum(result.waiting_s for result in results) > MOST_WAITING_S:
+        if waiting_s(results) > MOST_WAITING_S:
             encode(results, method, device)
     encode(results, method, device)
     return results
 
 
-def analyse(requests: Iterable[Request]) -> Iterator[Result]:
-    """The step that needs no encoder. A file is decoded once for the requests that follow one another in it."""
+def analyse_batch(requests: Sequence[Request]) -> list[Result]:
+    """The first step alone. It stops early once it holds much speech, and the rest must be asked for again."""
+    results: list[Result] = []
+    for result in _analyse(requests):
+        results.append(result)
+        if waiting_s(results) > MOST_WAITING_S:
+            break
+    return results
+
+
+def _analyse(requests: Iterable[Request]) -> Iterator[Result]:
+    """Decode each file once for the requests that follow one another in it, and measure their acoustics."""
     for file, group in groupby(requests, lambda request: request.job.file):
         own = list(group)
         for request, audio in zip(own, read_spans(file, [request.job.span for request in own]), strict=True):
@@ -73,22 +89,21 @@ def _analyse_clip(request: Request, audio: Audio | UnusableAudio) -> Result:
     if acoustic is None:
         values = [acoustics.measure_acoustics(speech, job.kind), recording.measure_recording(samples, first, last)]
         acoustic = AcousticPart(np.concatenate(values, dtype=np.float32), audio_id)
-    return Result(job, acoustic, speech=speech if request.encode else None)
+    return Result(job, acoustic, speech=speech if request.encode else _NO_SPEECH)
 
 
 def encode(results: Iterable[Result], method: Method, device: str) -> None:
     """Give each result that waits for the encoder its second part, and let go of its speech."""
-    waiting = [(result, result.speech, result.acoustic) for result in results]
-    ready = [(result, speech, acoustic) for result, speech, acoustic in waiting if speech is not None and acoustic]
-    if not ready or not method.encoder:
+    waiting = [result for result in results if len(result.speech)]
+    if not waiting or not method.encoder:
         return
-    from weakspeech.features.encoders.encoder import Utterance, load_encoder  # loads PyTorch
+    from weakspeech.features.encoders.encoder import Utterance, run_encoder  # loads PyTorch
 
-    utterances = [Utterance(speech, result.job.prompt, acoustic.has_words) for result, speech, acoustic in ready]
-    outputs = load_encoder(method.encoder, device).process(utterances, method.language)
-    for (result, _, acoustic), output in zip(ready, outputs, strict=True):
+    utterances = [Utterance(result.speech, result.job.prompt, result.has_words) for result in waiting]
+    outputs = run_encoder(method.encoder, device, utterances, method.language)
+    for result, output in zip(waiting, outputs, strict=True):
         found = output.recognition
         values = np.array([found.scores.get(name, np.nan) for name in scores.NAMES], np.float32)
         embedding = output.embedding.astype(np.float16)
-        result.encoded = EncoderPart(values, found.clarity, embedding, found.language, acoustic.has_words)
-        result.speech = None
+        result.encoded = EncoderPart(values, found.clarity, embedding, found.language, result.has_words)
+        result.speech = _NO_SPEECH

@@ -4,6 +4,7 @@ import hashlib
 import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from math import isnan
 
@@ -87,7 +88,7 @@ def choose_method(corpus: Corpus, encoder: EncoderSource | None, language: str |
     heard = extract(clip_jobs(corpus.select(places)), Method(encoder, "en"), compute).languages
     language = Counter([*filter(None, heard), *heard[heard == "en"]] or ["en"]).most_common(1)[0][0]
     if language != "en":
-        log.info('The language sounds like "%s". If it is not, give --language.', language)
+        log.info('The language sounds like "%s". If it is not, give `language=`.', language)
     return Method(encoder, language)
 
 
@@ -201,4 +202,6 @@ def hash_files(files: Iterable[str]) -> dict[str, str]:
         except (OSError, ValueError):
             return ""
 
-    return {file: digest(file) for file in files}
+    files = list(files)
+    with ThreadPoolExecutor() as pool:  # a slow disk or a network answers many requests in the time of one
+        return dict(zip(files, pool.map(digest, files), strict=True))

@@ -1,6 +1,8 @@
 """Running batches of work on this machine's cores or on a Dask cluster."""
 
+import multiprocessing
 import os
+import signal
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack
@@ -14,6 +16,10 @@ Batch = TypeVar("Batch")
 Result = TypeVar("Result")
 
 CLUSTER_BACKLOG = 2000  # batches handed to a scheduler at a time
+PROCESS_BACKLOG = 4  # batches for each process, so that none runs dry while the results of others are saved
+_ONE_THREAD = dict.fromkeys(
+    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
+)
 
 
 @dataclass(frozen=True)
@@ -30,7 +36,7 @@ class Compute:
 
     def __post_init__(self) -> None:
         if self.jobs is not None and self.jobs < 1:
-            raise InputError(f"--jobs must be 1 or more. It is {self.jobs}.")
+            raise InputError(f"`jobs=` must be 1 or more. It is {self.jobs}.")
         if self.device not in ("auto", "cpu", "cuda", "mps"):
             raise InputError(f'"{self.device}" is not a device. Use auto, cpu, cuda or mps.')
 
@@ -43,15 +49,26 @@ LOCAL = Compute()
 
 
 def run_batches(
-    work: Callable[[Batch], Result], batches: Sequence[Batch], compute: Compute, keep: Callable[[Batch, Result], None]
+    work: Callable[[Batch], Result],
+    batches: Sequence[Batch],
+    compute: Compute,
+    keep: Callable[[Batch, Result], None],
+    *,
+    in_processes: bool = False,
 ) -> None:
-    """Call `keep` on each result as it is finished. After Ctrl-C or an error, the batches under way are still kept."""
+    """Call `keep` on each result as it is finished. After Ctrl-C or an error, the batches under way are still kept.
+
+    Local workers are threads, or else processes, which take a second to start but never wait for the interpreter.
+    """
+    executor: Executor
     with ExitStack() as stack:
-        if compute.scheduler is None:
-            executor: Executor = stack.enter_context(ThreadPoolExecutor(compute.cores))
-            backlog = 2 * compute.cores
-        else:
+        if compute.scheduler is not None:
             executor, backlog = _client(compute.scheduler, stack).get_executor(pure=False), CLUSTER_BACKLOG
+        elif in_processes and compute.cores > 1 and not multiprocessing.current_process().daemon:  # it may have none
+            workers = min(compute.cores, len(batches))
+            executor, backlog = stack.enter_context(_process_pool(workers)), PROCESS_BACKLOG * workers
+        else:
+            executor, backlog = stack.enter_context(ThreadPoolExecutor(compute.cores)), 2 * compute.cores
         queue = iter(batches)
         running: dict[Future[Result], Batch] = {}
         try:
@@ -68,13 +85,24 @@ def run_batches(
                     keep(batch, future.result())
 
 
+def _process_pool(workers: int) -> Executor:
+    """Unlike the standard library's processes, these do not run the user's script again as they start."""
+    from joblib.externals.loky import ProcessPoolExecutor
+
+    ignore_ctrl_c = {
+        "initializer": signal.signal,
+        "initargs": (signal.SIGINT, signal.SIG_IGN),
+    }  # their parent acts on it
+    return ProcessPoolExecutor(workers, env=_ONE_THREAD, **ignore_ctrl_c)
+
+
 def _client(scheduler: Any, stack: ExitStack) -> Any:
     if not isinstance(scheduler, str):
         return scheduler
     try:
         from distributed import Client
     except ImportError as error:
-        raise InputError('--scheduler needs Dask. Install weakspeech with its extra "cluster".') from error
+        raise InputError('`scheduler=` needs Dask. Install weakspeech with its extra "cluster".') from error
     try:
         return stack.enter_context(Client(scheduler, timeout=10, set_as_default=False))
     except (OSError, ValueError) as error:

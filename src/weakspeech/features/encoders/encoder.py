@@ -3,7 +3,7 @@
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import lru_cache
 from math import ceil
@@ -20,9 +20,10 @@ from weakspeech.features.encoders.scores import Recognition
 from weakspeech.features.encoders.source import EncoderSource, cannot_load
 from weakspeech.features.speech import HOP, frame_power
 
-WINDOW_S = 28
+WINDOW_S = 28  # with the silence that is added after it, within Whisper's 30 s
 STATE_DEPTHS, UNIT_DEPTHS = (2, 3, 4, 5, 6), (2, 3)  # in sixths of the encoder's layers
-CPU_BATCH_S = 60
+CPU_BATCH_S = 60  # fills the processor's matrix units, and is small enough to stay near its cache
+GPU_BATCH_S = 2000  # keeps the largest GPUs busy
 BYTES_A_WEIGHT_SECOND = 0.1  # a second of audio needs about a tenth of a byte for each of the encoder's weights
 
 
@@ -108,7 +109,9 @@ def choose_device(device: str) -> str:
     present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
     usable = [name for name, found in present.items() if found]
     if device != "auto" and device not in usable:
-        raise InputError(f'PyTorch finds no device "{device}" here. Use --device {" or ".join(["auto", *usable])}.')
+        raise InputError(
+            f'PyTorch finds no device "{device}" here. Leave `device=` out, or give {" or ".join(usable)}.'
+        )
     return usable[0] if device == "auto" else device
 
 
@@ -124,11 +127,11 @@ def matrix_type(device: str) -> torch.dtype:
 
 
 def batch_seconds(device: str, weights: int) -> float:
-    """On a GPU, as much audio as fills a quarter of the free memory."""
+    """On a GPU, as much audio as fills a quarter of the free memory, up to GPU_BATCH_S."""
     if device == "cpu":
         return CPU_BATCH_S
     free = torch.cuda.mem_get_info()[0] if device == "cuda" else torch.mps.recommended_max_memory()
-    return max(WINDOW_S, free / 4 / (weights * BYTES_A_WEIGHT_SECOND))
+    return float(np.clip(free / 4 / (weights * BYTES_A_WEIGHT_SECOND), WINDOW_S, GPU_BATCH_S))
 
 
 @contextmanager
@@ -142,7 +145,15 @@ def threads(count: int) -> Iterator[None]:
         torch.set_num_threads(before)
 
 
-_loading = threading.Lock()
+_loading, _gpu = threading.Lock(), threading.Lock()
+
+
+def run_encoder(
+    source: EncoderSource, device: str, utterances: Sequence[Utterance], language: str
+) -> list[EncoderOutput]:
+    """Threads take turns at a GPU, even those of a cluster's worker: two at once kill the process on Apple's."""
+    with nullcontext() if choose_device(device) == "cpu" else _gpu:
+        return load_encoder(source, device).process(utterances, language)
 
 
 def load_encoder(source: EncoderSource, device: str) -> Encoder:

@@ -15,6 +15,8 @@ from weakspeech.features.encoders.stepwise_decoder import KeyValueCache as KeyVa
 from weakspeech.features.encoders.stepwise_decoder import StepwiseDecoder
 from weakspeech.features.encoders.whisper_input import Layout, log_mel
 
+_gelu_in_place = torch.ops.aten.gelu_  # fresh memory for the result would cost a CPU as much as the function does
+
 
 class WhisperNetwork(StepwiseDecoder):
     """Products with the weights run in `matrix_type`. The residual stream and the normalisations stay in float32."""
@@ -39,7 +41,7 @@ class WhisperNetwork(StepwiseDecoder):
         for layer in range(self.config["encoder_layers"]):
             name = f"encoder.layers.{layer}"
             states = states + self._self_attention(states, f"{name}.self_attn", layout)
-            units = functional.gelu(self.linear(self.norm(states, f"{name}.final_layer_norm"), f"{name}.fc1"))
+            units = _gelu_in_place(self.linear(self.norm(states, f"{name}.final_layer_norm"), f"{name}.fc1"))
             states += self.linear(units, f"{name}.fc2")
             yield states, units
 
@@ -70,9 +72,9 @@ class WhisperNetwork(StepwiseDecoder):
 
     def _embed(self, mel: Tensor, layout: Layout) -> Tensor:
         """The two convolutions, for which the gaps are each clip's padding of zeros, and the positions."""
-        hidden = functional.gelu(self.linear(_neighbourhoods(mel, stride=1), "encoder.conv1"))
+        hidden = _gelu_in_place(self.linear(_neighbourhoods(mel, stride=1), "encoder.conv1"))
         hidden.masked_fill_(layout.is_gap_hop, 0)
-        frames = functional.gelu(self.linear(_neighbourhoods(hidden, stride=2), "encoder.conv2"))
+        frames = _gelu_in_place(self.linear(_neighbourhoods(hidden, stride=2), "encoder.conv2"))
         positions = self.weights["encoder.embed_positions.weight"]
         return positions[layout.place.clamp(max=len(positions) - 1)] + frames  # a gap may lie past the last position
 
