@@ -106,6 +106,16 @@ def test_what_is_deleted_on_purpose_stays_deleted(sheet, start, give, rows, labe
     assert labels() == [40, 50]
 
 
+def test_a_row_typed_in_by_hand_does_not_hide_a_loss(sheet, start, give, rows, labels):
+    session = start()
+    give(session, 10)
+    opened = pd.concat([rows(), rows().assign(rater="B", label="20", time="today")])
+    opened.to_csv(sheet, index=False)
+    give(session, 30)
+    opened.to_csv(sheet, index=False)
+    assert labels() == [10, 20, 30]
+
+
 def test_a_private_sheet_has_a_private_journal(sheet, start, give):
     session = start()
     give(session, 10)

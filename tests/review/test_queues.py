@@ -144,7 +144,7 @@ def test_new_ratings_match_the_old_in_unit_and_scale(corpus, manifest, start, ra
     rate(start(higher="better"))
     assert start().view()["form"]["questions"][0]["scale"]["higher"] == "better"
     for options in ({"per": "clip"}, {"scale": (0, 10)}, {"classes": ("a", "b")}, {"higher": "worse"}):
-        with pytest.raises(InputError, match=r"Use the same .*, or give -o another name"):
+        with pytest.raises(InputError, match=r"Use the same .*, or give `output=` another name"):
             start(**options)
 
 

@@ -3,12 +3,14 @@ import socket
 
 import httpx
 import numpy as np
+import pandas as pd
 import pytest
 import soundfile
 
 import weakspeech as ws
 from weakspeech.corpus.audio.spans import Span
-from weakspeech.reviewing.playback import prepare
+from weakspeech.features.stretches import Stretches
+from weakspeech.reviewing.playback import Playback, prepare
 
 
 @pytest.fixture
@@ -98,3 +100,16 @@ def test_a_long_recording_is_cut_in_its_pauses(tmp_path):
     parts = heard(tmp_path, samples)
     np.testing.assert_allclose(np.cumsum([len(part) for part in parts]) / 16_000, [31.12, 69.12, 100], atol=0.1)
     np.testing.assert_allclose(np.concatenate(parts), samples / 2**0.5, atol=1e-3)
+
+
+def test_only_the_patients_stretches_are_played(tmp_path):
+    """The patient hums at 200 Hz, twice, and the clinician at 1,000 Hz in between."""
+    seconds = np.arange(6 * 16_000) / 16_000
+    is_patient = (seconds < 1) | (seconds >= 4)
+    soundfile.write(tmp_path / "visit.wav", 0.1 * np.sin(2 * np.pi * np.where(is_patient, 200, 1000) * seconds), 16_000)
+    patient = ws.read(pd.DataFrame({"path": tmp_path / "visit.wav", "start": [0, 4], "end": [1, 6]}))
+    (part,) = Playback(Stretches(patient, np.array([0, 0]), np.array([3.0]), np.array([""]))).parts(0)
+    played = soundfile.read(io.BytesIO(part))[0]
+    assert len(played) / 16_000 == pytest.approx(1 + 0.7 + 2)
+    power = np.abs(np.fft.rfft(played)) ** 2
+    assert power[np.fft.rfftfreq(len(played), 1 / 16_000) > 500].sum() < 1e-5 * power.sum()

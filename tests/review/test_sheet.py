@@ -7,11 +7,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import soundfile
 from hypothesis import given
 from hypothesis import settings as examples
 from hypothesis import strategies as st
 
-from weakspeech import InputError, read
+from weakspeech import InputError, from_arrays, read
 from weakspeech.corpus.ratings.journal import hidden_file
 from weakspeech.corpus.tables.tables import cell_text
 
@@ -67,6 +68,17 @@ def test_segments_a_whole_file_and_a_clip_listed_twice(corpus, sheet, start, hea
         session.answer(head(session).id, "rated", [str(head(session).unit)])
     expected = [np.nan if clip % 4 == 3 else clip for clip in range(12)]
     np.testing.assert_array_equal(read(clips, ratings=sheet).clips.label, expected)
+
+
+def test_audio_in_memory_is_played_and_rated(corpus, sheet, start, head):
+    arrays = [soundfile.read(file)[0] for file in corpus.files[:4]]
+    session, expected = start(from_arrays(arrays, 16_000), per="clip", memo={}), np.full(4, np.nan)
+    for label in (10, 20):
+        item = head(session)
+        assert len(session.sound(item.id, 0)[0]) == 44 + 2 * len(arrays[item.unit])
+        session.answer(item.id, "rated", [str(label)])
+        expected[item.unit] = label
+    np.testing.assert_array_equal(from_arrays(arrays, 16_000, ratings=sheet).clips.label, expected)
 
 
 def test_a_rating_is_synced_before_it_is_confirmed(start, head, sheet, monkeypatch):

@@ -12,6 +12,7 @@ import pandas as pd
 
 from weakspeech.corpus.audio.waveform import Waveform
 from weakspeech.corpus.corpus import Corpus, Unit
+from weakspeech.corpus.ratings.journal import answer_times
 from weakspeech.corpus.ratings.sheets import covered_clips
 from weakspeech.corpus.tables.tables import cell_text
 from weakspeech.corpus.tables.values import fold, refuse
@@ -100,7 +101,7 @@ class AnswerStore:
 
     def _now(self) -> str:
         """Later than every answer so far, even by another computer's clock, since the times give their order."""
-        times = pd.to_datetime(self.sheet.cells.time, format="ISO8601", utc=True, errors="coerce").dropna()
+        times = answer_times(self.sheet.cells).dropna()
         now = datetime.now(UTC)
         if len(times):
             now = max(now, times.max().to_pydatetime() + timedelta(milliseconds=1))
@@ -161,10 +162,10 @@ class AnswerStore:
         rows = standing_rows(self.sheet.cells)
         for per, dimension, text, scale in rows[["unit", "dimension", "question", "scale"]].to_numpy(object):
             if per != self.per:
-                difference = f"rates each {per}, and this would rate each {self.per}. Use the same --per"
+                difference = f"rates each {per}, and this would rate each {self.per}. Use the same `per=`"
             elif not (difference := self.form.difference(dimension, text, scale)):
                 continue
-            raise InputError(f"{self.sheet.name} {difference}, or give -o another name.")
+            raise InputError(f"{self.sheet.name} {difference}, or give `output=` another name.")
 
     def _match(self, identities: list[Identity]) -> None:
         """Find the unit of each row."""

@@ -81,11 +81,11 @@ class Form:
         if own is None:
             there = f'rates "{dimension}"' if dimension else "has one rating with no name"
             here = quoted(self.dimensions) if any(self.dimensions) else "one with no name"
-            return f"{there}, and this would ask for {here}. Use the same --form or --dimensions"
+            return f"{there}, and this would ask for {here}. Use the same `form=` or `dimensions=`"
         if RatingScale.parse(scale) != own.scale:
-            return f'has the scale "{scale}", and this would have "{own.scale}". Use the same --scale and --classes'
+            return f'has the scale "{scale}", and this would have "{own.scale}". Use the same `scale=` and `classes=`'
         if text and fold(text) != fold(own.text):
-            return f'asks "{text}", and this would ask "{own.text}". Use the same --question'
+            return f'asks "{text}", and this would ask "{own.text}". Use the same `question=`'
         return ""
 
 

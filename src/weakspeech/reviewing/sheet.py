@@ -40,7 +40,7 @@ class Sheet:
         self.path = Path(os.path.abspath(path))
         self.name = str(path)
         if self.path.suffix.lower() != ".csv":
-            raise InputError(f"The rating sheet is a CSV file. Give -o a name that ends in .csv, not {path}.")
+            raise InputError(f"The rating sheet is a CSV file. Give `output=` a name that ends in .csv, not {path}.")
         self._lock = sheet_lock(self.path)
         self._content: bytes | None = None  # as last seen under the lock
         if self.path.is_file():
@@ -96,7 +96,7 @@ class Sheet:
         if folder.st_mode & stat.S_ISVTX and os.geteuid() not in (0, folder.st_uid, self.path.stat().st_uid):
             raise InputError(
                 f"{self.name} is another account's, in a folder where only a file's owner may replace it. "
-                "Share the sheet in a folder without the sticky bit, or start your own with -o."
+                "Share the sheet in a folder without the sticky bit, or start your own with `output=`."
             )
         check_output(hidden_file(self.path, "new"))  # a save needs the right to make a file in the folder
 
@@ -110,7 +110,7 @@ class Sheet:
         if missing := [column for column in COLUMNS if column not in cells and column not in OPTIONAL]:
             raise InputError(
                 f"{self.name} is not a sheet that review wrote, as it has no column {missing[0]}. It is left as it "
-                "is. Give -o another name, and pass any ratings that it holds with --ratings."
+                "is. Give `output=` another name, and pass any ratings that it holds with `ratings=`."
             )
         blanks = {column: "" for column in OPTIONAL if column not in cells}
         numbers = {column: with_decimal_points(cells[column].to_numpy(object)) for column in ("start", "end", "label")}

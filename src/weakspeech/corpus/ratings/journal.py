@@ -101,7 +101,13 @@ def write_sheet(cells: pd.DataFrame, sheet: Path) -> None:
 def refuse_read_only(sheet: Path) -> None:
     """A sheet that nobody may write was locked on purpose. One that only its owner may write is merely another's."""
     if sheet.exists() and not sheet.stat().st_mode & WRITE_BITS:
-        raise InputError(f"{sheet.name} is read-only. Make it writable, or start another sheet with -o.")
+        raise InputError(f"{sheet.name} is read-only. Make it writable, or start another sheet.")
+
+
+def answer_times(cells: pd.DataFrame) -> pd.Series:
+    """When each row was answered. NaT for one that was typed in by hand, with no time or another kind of time."""
+    in_utc = cells.time.where(cells.time.str.endswith("Z"))
+    return pd.to_datetime(in_utc, format="ISO8601", utc=True, errors="coerce")
 
 
 def _write_journal(sheet: Path) -> None:
@@ -128,13 +134,14 @@ def _mend(cells: pd.DataFrame, journal: pd.DataFrame) -> pd.DataFrame:
         return journal
     if not all("time" in table and "status" in table for table in (cells, journal)):
         return cells
-    journal = journal[journal.time != ""]
-    shared_times = journal.time[journal.time.isin(cells.time)]
-    if shared_times.empty:  # another sheet has taken this one's name
+    times, is_shared = answer_times(journal), journal.time.isin(cells.time)
+    if not (is_shared & (journal.time != "")).any():  # another sheet has taken this one's name
         return cells
-    lost = journal[journal.time > shared_times.max()]
+    is_earlier = times <= times[is_shared].max()
+    lost = journal[~is_shared & times.notna() & ~is_earlier]
 
-    journal_status = dict(zip(_row_keys(journal), journal.status.map(fold), strict=True))
+    timed = journal[times.notna()]
+    journal_status = dict(zip(_row_keys(timed), timed.status.map(fold), strict=True))
     recorded = pd.Series([journal_status.get(key, "") for key in _row_keys(cells)], index=cells.index)
     found = cells.status.map(fold)
     revived = (recorded == "undone") & (found != "undone")
