@@ -33,6 +33,7 @@ _HOMES = {
     "reproduce_wss": "reproduce.wss",
     "review": "reviewing.serve",
     "rule": "rules.rule",
+    "segment": "features.segmentation.manifest",
     "suggest": "pipeline.suggest",
     "train": "pipeline.train",
 }
@@ -48,6 +49,7 @@ if TYPE_CHECKING:
     from weakspeech.features.cache import cache_info as cache_info
     from weakspeech.features.cache import clear_cache as clear_cache
     from weakspeech.features.measure_table import measure as measure
+    from weakspeech.features.segmentation.manifest import segment as segment
     from weakspeech.features.workers import Compute as Compute
     from weakspeech.pipeline.label import label as label
     from weakspeech.pipeline.model import Model as Model

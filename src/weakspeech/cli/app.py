@@ -10,6 +10,7 @@ from weakspeech.cli.measuring import cache, measure
 from weakspeech.cli.predicting import info, predict
 from weakspeech.cli.reproduce import reproduce
 from weakspeech.cli.review import review
+from weakspeech.cli.segment import segment
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -21,6 +22,7 @@ def weakspeech() -> None:
 
 app.command()(demo)
 app.command()(check)
+app.command()(segment)
 app.command()(measure)
 app.command()(suggest)
 app.command()(review)

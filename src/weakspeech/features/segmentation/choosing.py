@@ -1,0 +1,51 @@
+"""What becomes of a row, given its recording's stretches and the task and prompt that the user gave."""
+
+from itertools import groupby
+
+from weakspeech.features.kinds import REPETITION, SPEECH, VOWEL, stated_kind
+from weakspeech.features.segmentation.segmenter import OTHER_VOICE, Stretch
+
+SENTENCE_SYLLABLES = 20  # speech with no more than this is one sentence, however long it takes
+INSTRUCTION_SYLLABLES = 3  # "and say ah"; fewer may be the ragged end of a vowel
+
+
+def is_one_clip(stretches: list[Stretch], task: str, prompt: str) -> bool:
+    """Whether the recording is to be measured as a whole. `stretches` come from `under_stated_task`."""
+    tasks = {stretch.task for stretch in stretches}
+    if OTHER_VOICE in tasks:
+        return False
+    if task or prompt or len(stretches) <= 1:
+        return True
+    return tasks == {SPEECH} and sum(stretch.syllables for stretch in stretches) <= SENTENCE_SYLLABLES
+
+
+def under_stated_task(stretches: list[Stretch], task: str) -> list[Stretch]:
+    """In a recording of vowels or repetitions alone, a little speech is an instruction, and so another voice."""
+    kind = stated_kind(task)
+    if kind not in (VOWEL, REPETITION) or seconds_of(stretches, kind) <= seconds_of(stretches, SPEECH):
+        return stretches
+    return [
+        stretch._replace(task=OTHER_VOICE)
+        if stretch.task == SPEECH and stretch.syllables >= INSTRUCTION_SYLLABLES
+        else stretch
+        for stretch in stretches
+    ]
+
+
+def join_turns(stretches: list[Stretch]) -> list[Stretch]:
+    """One stretch for each of the patient's turns, so that a prompted reading stays whole where it can."""
+    joined = []
+    for is_other, group in groupby(stretches, lambda stretch: stretch.task == OTHER_VOICE):
+        turn = list(group)
+        joined += turn if is_other else [join(turn)]
+    return joined
+
+
+def join(stretches: list[Stretch]) -> Stretch:
+    """One stretch from the first to the last, with the task that takes most of the time."""
+    task = max((stretch.task for stretch in stretches), key=lambda task: seconds_of(stretches, task))
+    return Stretch(stretches[0].start, stretches[-1].end, task, sum(stretch.syllables for stretch in stretches))
+
+
+def seconds_of(stretches: list[Stretch], task: str) -> float:
+    return sum(stretch.end - stretch.start for stretch in stretches if stretch.task == task)

@@ -1,0 +1,119 @@
+"""What tells one voice from another in a recording, and how far apart two groups of phrases are by it.
+
+Nothing here is trained. The recording supplies its own yardstick: differences between phrases are whitened by the
+covariance of the frames within phrases, which is what the sounds of the language do to one voice.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from weakspeech.features.segmentation.frames import BANDS, EVEN_HZ, Frames, decibels
+from weakspeech.features.segmentation.tracks import cepstra, windows
+
+PITCH_BANDS = 8  # the mel bands under 700 Hz, in which the first harmonics lie
+FLOOR_DB = -80  # under the frame's level: the empty bands of a telephone recording hold no evidence
+SHRINKAGE = 0.05  # of the covariance towards its diagonal
+SHRINKAGE_FRAMES = 20  # and this many frames' worth more, which matters where there are few
+LEAST_SPREAD_DB = 0.1  # so that a coefficient which hardly varies cannot decide alone
+
+# One voice's phrases scatter as if each had one independent frame in this many: about one a syllable.
+FRAMES_A_SYLLABLE = 9
+PRIOR_PHRASES = 2  # the weight of that figure against the scatter that the recording shows
+
+SLOPE_COEFFICIENTS = 2  # the spectrum's slope and bend, which follow effort and breathiness
+
+
+def timbre(frames: Frames) -> np.ndarray:
+    """Each frame's cepstrum over evenly spaced bands, then its lowest mel bands, whatever its level."""
+    even_db = _even_spectrum(frames)
+    low_db = decibels(frames.mel_power[:, :PITCH_BANDS]) - even_db.mean(axis=1, keepdims=True)
+    return np.hstack([cepstra(even_db, BANDS - 1), low_db / np.float32(BANDS**0.5)])  # on the cepstrum's scale
+
+
+def vocal_tract(frames: Frames, pitch_hz: float) -> np.ndarray:
+    """The part of the timbre that a change of register leaves alone, for any pitch up to `pitch_hz`.
+
+    It has no band that the fundamental may leave, no ripple as fine as the harmonics, and no slope.
+    """
+    kept = pitch_hz < EVEN_HZ
+    width_hz = EVEN_HZ[-1] - EVEN_HZ[kept][0]
+    count = min(np.count_nonzero(kept) - 1, int(1.5 * width_hz / pitch_hz))  # the harmonics are at 2 * width / pitch
+    return cepstra(_even_spectrum(frames)[:, kept], count)[:, SLOPE_COEFFICIENTS:]
+
+
+def _even_spectrum(frames: Frames) -> np.ndarray:
+    return decibels(frames.even_power + frames.even_power.sum(axis=1, keepdims=True) * 10 ** (FLOOR_DB / 10))
+
+
+class Contrast(NamedTuple):
+    f_ratio: float  # the variance between two groups of phrases over that within them
+    distance: float  # the mean squared difference of the groups' whitened means
+    separation: float  # that difference, in standard deviations of the phrases along it
+
+
+@dataclass(frozen=True, eq=False)
+class Phrases:
+    """Each phrase's mean in whitened coordinates."""
+
+    means: np.ndarray  # (phrases, coordinates)
+    sizes: np.ndarray  # frames
+    whitening: np.ndarray  # takes a frame's features to those coordinates
+
+    @classmethod
+    def of(cls, features: np.ndarray, phrases: list[np.ndarray]) -> Self:
+        """`features` has a row for each frame, and `phrases` lists each phrase's frames."""
+        means = np.array([features[own].mean(axis=0) for own in phrases], float)
+        sizes = np.array([len(own) for own in phrases])
+        scatter = np.zeros((features.shape[1], features.shape[1]))
+        for own, mean in zip(phrases, means, strict=True):
+            # Smoothing takes out the noise of a single frame's spectrum, which averages away in a phrase's mean too.
+            residuals = windows(features[own], 1).mean(axis=-1) - mean
+            scatter += residuals.T @ residuals
+        covariance = scatter / sizes.sum()
+        shrinkage = SHRINKAGE + SHRINKAGE_FRAMES / (SHRINKAGE_FRAMES + sizes.sum())
+        diagonal = np.diag(shrinkage * covariance.diagonal() + LEAST_SPREAD_DB**2)
+        whitening = np.linalg.inv(np.linalg.cholesky((1 - shrinkage) * covariance + diagonal)).T
+        return cls(means @ whitening, sizes, whitening)
+
+    def centre(self, group: np.ndarray) -> np.ndarray:
+        return np.average(self.means[group], axis=0, weights=self.sizes[group])
+
+    def contrast(self, group: np.ndarray) -> Contrast:
+        """How the phrases that the mask `group` picks differ from the rest: an analysis of variance."""
+        inside, outside = self.centre(group), self.centre(~group)
+        difference = inside - outside
+        distance = np.mean(difference**2)
+        between = distance * self.sizes[group].sum() * self.sizes[~group].sum() / self.sizes.sum()
+        residuals = self.means - np.where(group[:, None], inside, outside)
+        within_sum = self.sizes @ np.mean(residuals**2, axis=1)
+        within = (within_sum + PRIOR_PHRASES * FRAMES_A_SYLLABLE) / (len(group) - 2 + PRIOR_PHRASES)
+        spread_along = np.sqrt(np.average((residuals @ difference) ** 2, weights=self.sizes))
+        return Contrast(between / within, distance, difference @ difference / (spread_along + 1e-9))
+
+    def candidate_groups(self) -> list[np.ndarray]:
+        """Ways to part the phrases in two: k-means from the main axes, and from the phrases that lie furthest out."""
+        centred = self.means - np.average(self.means, axis=0, weights=self.sizes)
+        weighted = centred * np.sqrt(self.sizes)[:, None]
+        axes = np.linalg.svd(weighted, full_matrices=False).Vh[:3]
+        furthest = np.argsort(-np.linalg.norm(weighted, axis=1))[:5]
+        starts = [centred @ axis > 0 for axis in axes] + [np.arange(len(centred)) == phrase for phrase in furthest]
+        groups = [self._two_means(start) for start in starts if 0 < start.sum() < len(start)]
+        return list({(group ^ group[0]).tobytes(): group for group in groups}.values())
+
+    def _two_means(self, group: np.ndarray) -> np.ndarray:
+        """Hartigan's k-means, which unlike Lloyd's does not stall when there are fewer phrases than coordinates."""
+        group = group.copy()
+        for _ in range(2 * len(group)):
+            sides = np.column_stack([~group, group])
+            totals = self.sizes @ sides
+            centres = (sides.T * self.sizes) @ self.means / totals[:, None]
+            squares = np.sum(self.means**2, axis=1)[:, None] - 2 * self.means @ centres.T + np.sum(centres**2, axis=1)
+            totals_after = totals + np.where(sides, -1, 1) * self.sizes[:, None]
+            costs = self.sizes[:, None] * squares * totals / np.maximum(totals_after, 1)
+            gains = np.where(totals_after[sides] > 0, costs[sides] - costs[~sides], 0)
+            if gains.max() <= 1e-6:
+                break
+            group[gains.argmax()] ^= True
+        return group

@@ -1,0 +1,88 @@
+"""Held vowels: sounds whose spectrum keeps its shape. Each is found whole, with its voice breaks."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from weakspeech.features.segmentation.frames import MEL_HZ, Frames, in_frames
+from weakspeech.features.segmentation.shapes import distance
+from weakspeech.features.segmentation.tracks import Extent, extents, windows
+
+SYLLABLE_S = 0.2  # over this time the shape of speech changes by about 8 dB, and that of a held vowel by about 1
+STEADY_DB = 3.0
+SPEECH_DB = 5.0
+LONGEST_BREAK_S = 0.45  # a longer gap leaves time for a breath, and so starts another vowel
+SAME_VOWEL_DB = 4.0  # across a break
+HELD_S = 0.9  # longer than the vowels of slow speech
+SHORTEST_S = 0.5  # a vowel that is not held for HELD_S must stand alone
+ALONE_S = 0.3
+FORMANT_RIPPLE_DB = 1.2  # a fan has a smooth spectrum, where a whispered vowel has formants
+HISS_HZ = 3500  # a held "s" has most of its power above this
+
+
+def find_steady_sounds(shapes: np.ndarray, sounds: list[Extent]) -> list[Extent]:
+    """The held vowels among `sounds`, and any steady noises."""
+    pieces = [piece for sound in sounds for piece in _part_from_speech(shapes, sound)]
+    chains = _join_across_breaks(shapes, pieces)
+    found = []
+    for at, chain in enumerate(chains):
+        first, stop = chain[0][0], chain[-1][1]
+        own_shapes = np.concatenate([shapes[start:end] for start, end in chain])
+        pause_before = first - chains[at - 1][-1][1] if at else np.inf
+        pause_after = chains[at + 1][0][0] - stop if at + 1 < len(chains) else np.inf
+        is_alone = min(pause_before, pause_after) >= in_frames(ALONE_S)
+        is_long = len(own_shapes) >= in_frames(SHORTEST_S if is_alone else HELD_S)
+        if is_long and np.median(_change(own_shapes)) < STEADY_DB:
+            found.append((first, stop))
+    return found
+
+
+def is_vowel(sound: Frames, shapes: np.ndarray) -> bool:
+    """Whether a steady sound is a vowel, voiced or whispered, and not a hiss or a fan."""
+    if np.mean(sound.voiced) > 0.25:
+        return True
+    power = sound.mel_power.sum(axis=0)
+    is_hiss = power[MEL_HZ > HISS_HZ].sum() > 0.75 * power.sum()
+    ripple_db = np.linalg.norm(np.median(shapes, axis=0)[2:])  # the first two coefficients are its slope and bend
+    return bool(ripple_db > FORMANT_RIPPLE_DB and not is_hiss)
+
+
+def _change(shapes: np.ndarray) -> np.ndarray:
+    """How much the shape changes over a syllable's time around each frame."""
+    around = windows(shapes, in_frames(SYLLABLE_S / 2))
+    return distance(around[..., 0], around[..., -1])
+
+
+def _part_from_speech(shapes: np.ndarray, sound: Extent) -> list[Extent]:
+    """Cut a sound where speech runs into a held vowel with no pause, as an instruction may."""
+    first, stop = sound
+    if stop - first < in_frames(HELD_S + SHORTEST_S):
+        return [sound]
+    change = _change(shapes[first:stop])
+    steady = np.median(windows(change, in_frames(SYLLABLE_S)), axis=1) < STEADY_DB
+    held = [(start, end) for start, end in extents(steady) if end - start >= in_frames(HELD_S)]
+    edges = [0, *(edge for extent in held for edge in extent), len(change)]
+
+    cuts = {0, len(change)}
+    for start, end in zip(edges[::2], edges[1::2], strict=True):  # what lies before, between and after them
+        if end - start >= in_frames(SHORTEST_S) and np.median(change[start:end]) > SPEECH_DB:
+            cuts |= {start, end}
+    return list(pairwise(first + cut for cut in sorted(cuts)))
+
+
+def _join_across_breaks(shapes: np.ndarray, pieces: list[Extent]) -> list[list[Extent]]:
+    """Chain the pieces that follow closely on one another and hold the same shape."""
+    chains: list[list[Extent]] = []
+    held_shape, held_frames = None, 0  # of the longest piece in the last chain, if it is a steady one
+    for first, stop in pieces:
+        shape = np.median(shapes[first:stop], axis=0)
+        is_steady = np.median(distance(shapes[first:stop], shape)) < STEADY_DB
+        is_close = bool(chains) and first - chains[-1][-1][1] <= in_frames(LONGEST_BREAK_S)
+        if is_steady and is_close and held_shape is not None and distance(shape, held_shape) < SAME_VOWEL_DB:
+            chains[-1].append((first, stop))
+        else:
+            chains.append([(first, stop)])
+            held_shape, held_frames = None, 0
+        if is_steady and stop - first > held_frames:
+            held_shape, held_frames = shape, stop - first
+    return chains
