@@ -178,6 +178,11 @@ def test_streaming_equals_resampling_at_once(record, voice):
     assert decode(record("x.wav", speech, 44_100), Span(1, 4)).samples == pytest.approx(expected, abs=1e-6)
 
 
+def test_the_files_own_rate_can_be_kept(record, voice):
+    (heard,) = read_spans(record("x.wav", voice(2, 44_100), 44_100), [Span(1, 2)], rate=None)
+    assert np.array_equal(heard.samples, voice(2, 44_100)[44_100:])
+
+
 def test_a_late_span_is_reached_by_seeking(record, voice, monkeypatch):
     file, lengths, read = record("x.wav", np.tile(voice(), 200)), [], soundfile.SoundFile.read
     monkeypatch.setattr(soundfile.SoundFile, "read", lambda *a, **k: lengths.append(a[1]) or read(*a, **k))

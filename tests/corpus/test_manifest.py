@@ -60,6 +60,7 @@ SAVED = {
     "backslashes": (CLEAN.replace("/", "\\"), "utf-8"),
     "another computer": (CLEAN.replace("audio/", "D:\\Study\\audio\\"), "utf-8"),
     "decomposed": (CLEAN.replace("Zoë", unicodedata.normalize("NFD", "Zoë")), "utf-8"),
+    "decomposed prompt": (CLEAN.replace("é ", "e\u0301\xa0"), "utf-8"),
     "case and suffix": (CLEAN.replace("audio/b.wav", "Audio/B.WAV").replace("c.wav", "c"), "utf-8"),
     "index": ("".join(f"{at or ''},{line}\n" for at, line in enumerate(CLEAN.splitlines())), "utf-8"),
 }
@@ -131,7 +132,7 @@ def test_quotation_marks_in_an_unquoted_table_are_text(touch, write, prompts, se
 @pytest.mark.parametrize("separator", ",;\t")
 def test_quoted_cells_keep_their_marks_and_line_breaks(touch, separator):
     prompts = ['"Come in," she said.', "One, two;\nthree", "It rained."]
-    pd.DataFrame({"path": touch(*"abc"), "label": 1, "text": prompts}).to_csv("t.csv", sep=separator, index=False)
+    pd.DataFrame({"path": touch(*"abc"), "text": prompts, "label": 1}).to_csv("t.csv", sep=separator, index=False)
     assert read("t.csv").clips.text.tolist() == prompts
 
 

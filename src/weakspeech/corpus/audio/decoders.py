@@ -49,16 +49,18 @@ def sndfile_blocks(file: str, next_wanted: NextWanted) -> Generator[Block, None,
             if not sound.frames:
                 raise Undecodable  # a recorder that was cut off leaves a length of 0 in the header
             # After a seek, a lossy codec gives slightly different samples.
-            exact = sound.seekable() and sound.subtype.startswith(("PCM", "FLOAT", "DOUBLE", "ULAW", "ALAW"))
-            if exact and sound.frames > (beyond := limits.RECORDING_HOURS * 3600 * rate):
-                sound.seek(beyond)
-                check_limits(rate, sound.channels, beyond + len(sound.read(1)))
+            seeks_exactly = sound.seekable() and sound.subtype.startswith(("PCM", "FLOAT", "DOUBLE", "ULAW", "ALAW"))
+            most_frames = limits.RECORDING_HOURS * 3600 * rate
+            if seeks_exactly and sound.frames > most_frames:  # the header may overstate, so look for a frame there
+                sound.seek(most_frames)
+                check_limits(rate, sound.channels, most_frames + len(sound.read(1)))
                 sound.seek(0)
             position = 0
             while position < sound.frames:
-                wanted = min(next_wanted(rate), sound.frames - 1) // BLOCK_FRAMES * BLOCK_FRAMES
-                if exact and wanted > position:
-                    position = sound.seek(wanted)
+                wanted = min(next_wanted(rate), sound.frames - 1)
+                block_start = wanted - wanted % BLOCK_FRAMES
+                if seeks_exactly and block_start > position:
+                    position = sound.seek(block_start)
                 frames = sound.read(BLOCK_FRAMES, dtype="float32", always_2d=True)
                 if not len(frames):
                     return

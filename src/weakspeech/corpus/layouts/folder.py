@@ -24,7 +24,7 @@ TOKEN = re.compile(r"(\{[^{}]*\}|\*\*/|\*+)")
 NOT_A_RECORDING = re.compile(
     r"(\.(csv|tsv|txt|xlsx|jsonl?|textgrid|md|pdf|zip|bak|orig|old|tmp|part)|~)\Z", re.IGNORECASE
 )
-EXAMPLE = 'as in --pattern "{speaker}/{task}_*.wav"'
+EXAMPLE = 'as in `pattern="{speaker}/{task}_*.wav"`'
 
 
 def walk(folder: str) -> list[str]:

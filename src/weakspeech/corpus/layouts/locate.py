@@ -20,6 +20,7 @@ AUDIO_NAME = re.compile(
     re.IGNORECASE,
 )
 ABSOLUTE = re.compile(r"/|[A-Za-z]:/")
+DEEPEST_PATH = 100  # folders; a search goes through each, and by recursion
 
 
 def is_audio_name(name: str) -> bool:
@@ -32,14 +33,19 @@ def locate(paths: np.ndarray, origins: np.ndarray, folders: Sequence[str]) -> tu
     Relative paths all start from one place: the first of `folders`, or else the working directory, that holds any.
     """
     codes, written = pd.factorize(paths)
-    finder, folder, bases = _Finder(), folders[0], dict.fromkeys(map(os.path.abspath, [*folders, "."]))
-    found = next(filter(any, (finder.find_all(list(written), base) for base in bases)), [None] * len(written))
-    files = np.array([f or _joined(folder, path) for f, path in zip(found, written, strict=True)], dtype=object)[codes]
+    finder, folder = _Finder(), folders[0]
+    for base in dict.fromkeys(map(os.path.abspath, [*folders, "."])):
+        found = finder.find_all(list(written), base)
+        if any(found):
+            break
+    distinct_files = [file or _joined(folder, path) for file, path in zip(found, written, strict=True)]
+    files = np.array(distinct_files, dtype=object)[codes]
+    is_missing = np.array([file is None for file in found], dtype=bool)[codes]
 
     taken = set(found)
     unclaimed = cache(lambda parent: [name for name in names_in(parent) if os.path.join(parent, name) not in taken])
     cases: list[str] = []
-    for row in np.flatnonzero(np.array([file is None for file in found], dtype=bool)[codes]):
+    for row in np.flatnonzero(is_missing):
         parent, name = os.path.split(files[row])
         hint = nearest(name, unclaimed(parent)) if len(cases) < SEARCHES else ""
         cases.append(f'{origins[row]}: "{paths[row]}"{hint}')
@@ -47,7 +53,7 @@ def locate(paths: np.ndarray, origins: np.ndarray, folders: Sequence[str]) -> tu
     if problems and not any(found):
         raise InputError(
             f"{abridged(problems[0], 3)}\nNo file was found at all. Paths start from {os.path.abspath(folder)}. "
-            "If the table holds only names, give the recordings' folder as DATA and the table as --ratings."
+            "If the table holds only names, give the recordings' folder as the data and the table as `ratings=`."
         )
     return files, problems
 
@@ -80,7 +86,7 @@ class _Finder:
     def _file(self, path: str) -> str | None:
         if os.path.isfile(path):
             return path
-        resolved = self.resolve(path) if path.count(os.sep) < 100 else None
+        resolved = self.resolve(path) if path.count(os.sep) < DEEPEST_PATH else None
         return resolved if resolved and os.path.isfile(resolved) else None
 
     def _moved(self, path: str, base: str) -> str | None:
@@ -88,8 +94,11 @@ class _Finder:
         path = path.replace("\\", "/")
         if not ABSOLUTE.match(path) or os.path.isdir(os.path.dirname(path)):
             return None
-        parts = path.split("/")[1:][-20:]
-        return next(filter(None, (self._file(_joined(base, "/".join(parts[at:]))) for at in range(len(parts)))), None)
+        parts = path.split("/")[1:][-DEEPEST_PATH:]
+        for first in range(len(parts)):
+            if file := self._file(_joined(base, "/".join(parts[first:]))):
+                return file
+        return None
 
     def _resolve(self, path: str) -> str | None:
         """The one path that differs from this only in case, Unicode form or a left-out audio suffix."""

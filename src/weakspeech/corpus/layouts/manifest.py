@@ -20,7 +20,7 @@ def list_manifest(table: Table, waveforms: Mapping[str, Waveform] | None = None)
     if "path" not in table:
         raise InputError(
             f"{table.name} has no column of audio files. Its columns are {quoted(table.headers.values())}. "
-            "Call one path, or name it with --column path=NAME."
+            'Call one path, or name it with `columns={"path": "NAME"}`.'
         )
     has_path = table["path"] != ""
     if not has_path.any():

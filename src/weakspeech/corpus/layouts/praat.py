@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from weakspeech.corpus.tables.text import decode, read_bytes
+from weakspeech.corpus.tables.values import tidy_prompt
 from weakspeech.errors import InputError
 
 BINARY_START = b"ooBinaryFile\x08TextGrid"
@@ -138,7 +139,8 @@ def _empty_tier(values: _TextValues | _BinaryValues) -> Tier:
 def _interval(values: _TextValues | _BinaryValues, tier: Tier) -> Interval:
     start = values.time()
     end = values.time() if tier.has_intervals else start
-    return Interval(start, end, " ".join(values.text().split()))
+    label = " ".join(values.text().split())
+    return Interval(start, end, tidy_prompt(label))
 
 
 def _skip_time_domain(values: _TextValues | _BinaryValues) -> None:

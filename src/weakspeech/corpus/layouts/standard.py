@@ -166,6 +166,9 @@ def _list_layout(layout: Layout, matches: dict[str, re.Match[str]]) -> Listing:
     for path in sorted(matches, key=rank):
         row = layout.describe(matches[path])
         row["speaker"] = f"{layout.name.lower().replace('-', '')}-{row['speaker']}"
-        kept.setdefault((row["speaker"], row.pop("utterance")), (path, row | {"corpus": layout.name}))
-    paths, rows = zip(*(kept[utterance] for utterance in sorted(kept)), strict=True)
+        row["corpus"] = layout.name
+        utterance = (row["speaker"], row.pop("utterance"))
+        kept.setdefault(utterance, (path, row))
+    in_order = [kept[utterance] for utterance in sorted(kept)]
+    paths, rows = zip(*in_order, strict=True)
     return replace(list_files(paths, rows), scale=layout.name)

@@ -44,7 +44,7 @@ def cut_by_tier(listing: Listing, tier: str, grid_folders: Sequence[str] = ()) -
     grid_of = _find_grids(list(dict.fromkeys(listing.files[is_whole])), grid_folders)
     if not grid_of:
         raise InputError(
-            "--tier needs a TextGrid with each recording's name, beside it or in a DATA folder. None was found."
+            "`tier=` needs a TextGrid with each recording's name, beside it or in a folder of the data. None was found."
         )
     intervals_of = {file: _labelled_intervals(grid, tier) for file, grid in grid_of.items()}
     if not any(intervals_of.values()):

@@ -53,13 +53,15 @@ def _add_quoted_rows(rows: list[list[str]], lines: list[str], separator: str) ->
     first_line = 0
     for row in reader:
         own_lines = lines[first_line : reader.line_num]
-        if len(own_lines) > 1 and _are_rows(own_lines, lines[0], separator):
+        if len(own_lines) > 1 and _joins_rows(row, own_lines, lines[0], separator):
             raise csv.Error(f"one quoted cell swallows {len(own_lines)} lines that each look like a row")
         rows.append(row)
         first_line = reader.line_num
 
 
-def _are_rows(lines: list[str], header: str, separator: str) -> bool:
-    """Whether lines that quoting joins would each be a row by themselves, as those of a cell's own text are not."""
+def _joins_rows(row: list[str], lines: list[str], header: str, separator: str) -> bool:
+    """Whether the lines of one quoted row would each be a row by themselves, as those of a cell's own text are not."""
+    if not any(separator in cell for cell in row):
+        return False
     fewest = 1 if separator in RARE_IN_PROSE else max(header.count(separator), 1)
     return all(line.count(separator) >= fewest for line in lines if line.strip())

@@ -18,7 +18,7 @@ from weakspeech.corpus.tables.columns import is_derived, key, recognise
 from weakspeech.corpus.tables.delimited import read_delimited
 from weakspeech.corpus.tables.header import INVISIBLE, find_header
 from weakspeech.corpus.tables.text import decode, read_bytes
-from weakspeech.corpus.tables.values import Where, fold, refuse, to_number
+from weakspeech.corpus.tables.values import Where, fold, refuse, tidy_prompt, to_number
 from weakspeech.corpus.wording import count, quoted
 from weakspeech.errors import InputError
 from weakspeech.files import StrPath
@@ -158,7 +158,10 @@ def _table(
     if len(set(columns.values())) < len(columns):
         raise InputError(f"{name}: two of the columns {quoted(named)} would have one name. Rename one of them.")
     headers = {columns[cell]: cell for cell in named}
-    return Table(cells[named].rename(columns=columns), name, path, headers, raters)
+    cells = cells[named].rename(columns=columns)
+    if "text" in cells:
+        cells["text"] = cells["text"].map(tidy_prompt).astype(object)
+    return Table(cells, name, path, headers, raters)
 
 
 def _checked_header(header: list[str], name: str) -> list[str]:

@@ -26,6 +26,11 @@ def fold(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", text).casefold().split())
 
 
+def tidy_prompt(text: str) -> str:
+    """One Unicode form and one kind of space, so that prompts that look alike are scored and grouped alike."""
+    return unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ")
+
+
 def to_number(text: str) -> float:
     """The number that `text` spells, with a decimal point or comma and perhaps a percent sign, or else NaN."""
     text = unicodedata.normalize("NFKC", text).replace("\N{MINUS SIGN}", "-").removesuffix("%").rstrip()
