@@ -4,6 +4,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from browsers import ChromiumTab, start_firefox
 from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -42,6 +43,25 @@ def browser():
     quiet = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program, args=quiet)
+
+
+@pytest.fixture(scope="session")
+def firefox(tmp_path_factory):
+    """A tab of headless Firefox."""
+    if not (program := shutil.which("firefox-esr") or shutil.which("firefox")):
+        pytest.skip("firefox is not on PATH")
+    with start_firefox(program, tmp_path_factory.mktemp("firefox")) as tab:
+        yield tab
+
+
+@pytest.fixture(params=["chromium", "firefox"])
+def tab(request):
+    """Runs the test in each browser. See browsers.py."""
+    if request.param == "firefox":
+        yield request.getfixturevalue("firefox")
+    else:
+        with request.getfixturevalue("browser").new_page() as page:
+            yield ChromiumTab(page)
 
 
 @pytest.fixture(scope="session")

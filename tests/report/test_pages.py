@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pandas as pd
 import pytest
+from browsers import UNREADABLE
 
 import weakspeech as ws
 from weakspeech.cli import main
@@ -31,7 +32,9 @@ def folder(tmp_path_factory):
     """Twelve speakers seen twice, whose names and metadata are markup."""
     manifest = write_corpus(tmp_path_factory.mktemp("pages"), speakers=12, rated=10, clips=2, visits=2)
     table = pd.read_csv(manifest)
-    table.assign(speaker=MARKUP + table.speaker, **{MARKUP: MARKUP + table.sex}).to_csv(manifest, index=False)
+    table.assign(speaker=MARKUP + table.speaker, site=table.site + "W" * 97, **{MARKUP: MARKUP + table.sex}).to_csv(
+        manifest, index=False
+    )
     return manifest.parent
 
 
@@ -81,6 +84,15 @@ def test_the_report_in_a_browser(evaluation, tmp_path, visit):
     page.emulate_media(media="print")
     assert page.evaluate("document.documentElement.scrollWidth") <= 690
     assert page.eval_on_selector(".tall", "box => box.scrollHeight <= box.clientHeight")
+
+
+def test_the_report_reads_on_a_phone_in_the_dark_and_in_print(evaluation, tmp_path, tab):
+    evaluation.save(tmp_path / "report.html")
+    for width, dark, printed in [(390, False, False), (390, True, False), (690, True, True), (1000, False, False)]:
+        tab.open(tmp_path / "report.html", width, dark=dark, printed=printed)
+        assert tab.evaluate(UNREADABLE) == []
+        is_white = tab.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(255, 255, 255)"
+        assert is_white == (printed or not dark)
 
 
 def test_the_scores_page_in_a_browser(folder, tmp_path, visit):

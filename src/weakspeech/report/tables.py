@@ -50,7 +50,7 @@ def speaker_table(findings: Findings) -> pd.DataFrame:
         table = table.assign(Rated=names[scored.rated_class], Predicted=names[scored.predicted_class])
     about = cohort.clips[cohort.whole.metadata]
     steady = about.loc[scored.clip, (about.groupby(speakers).nunique() == 1).all()].reset_index(drop=True)
-    return pd.concat([table, steady.iloc[:, :4]], axis=1)
+    return pd.concat([table, steady.iloc[:, :3]], axis=1)
 
 
 def duplicate_table(findings: Findings) -> pd.DataFrame:
