@@ -5,7 +5,7 @@ import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from pathlib import Path
+from numbers import Integral
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +15,9 @@ from weakspeech.corpus.audio.spans import RATE, Audio, Span, read_spans
 from weakspeech.corpus.corpus import Corpus
 from weakspeech.corpus.layouts.locate import is_audio_name, names_in
 from weakspeech.corpus.ratings.names import positions
-from weakspeech.corpus.ratings.scale import Scale, find_scale
+from weakspeech.corpus.ratings.scale import Scale, as_classes, as_cuts, find_scale
+from weakspeech.corpus.read import Data, as_corpus
+from weakspeech.corpus.saving import clean_manifest, path_from, protect_ratings
 from weakspeech.corpus.summary import summarise
 from weakspeech.corpus.tables.writing import write_table
 from weakspeech.corpus.wording import SEARCHES, abridged, count, grouped, nearest
@@ -30,7 +32,7 @@ OVERRUN_S = 0.5
 SIGNIFICANCE = 0.05
 
 
-class Heard(NamedTuple):
+class Decoded(NamedTuple):
     seconds: float = np.nan
     source_rate: float = np.nan
     bandwidth_hz: float = np.nan
@@ -41,34 +43,42 @@ class Heard(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Check:
     corpus: Corpus
-    recordings: pd.DataFrame  # for each clip, the fields of `Heard`
-    scale: Scale | None  # None where the labels are at fault
+    recordings: pd.DataFrame  # for each clip, the fields of `Decoded`
+    scales: dict[str, Scale]  # of each dimension whose labels are sound
     errors: tuple[str, ...]  # what would stop training
     problems: tuple[str, ...]  # what would not
 
     def __str__(self) -> str:
         found = [abridged(problem, CASES_SHOWN) for problem in (*self.errors, *self.problems)]
         verdict = f"{count(len(found), 'problem')}:" if found else "No problem found."
-        return "\n\n".join([summarise(self.corpus, self.scale, self.recordings), verdict, *found])
+        return "\n\n".join([summarise(self.corpus, self.scales, self.recordings), verdict, *found])
+
+    __repr__ = __str__
 
     def save(self, path: StrPath) -> None:
         """Write the corpus as a plain manifest, whose paths start from its own folder, without rejected clips."""
+        manifest = clean_manifest(self.corpus, path)
         check_output(path, self.corpus.inputs)
-        folder, clips = os.path.abspath(Path(path).parent), self.corpus.clips
-        paths = [_path_from(folder, file) for file in self.corpus.files]
-        filled = [c for c in clips if c in ("speaker", "label") or (clips[c].notna() & (clips[c] != "")).any()]
-        table = clips.assign(path=paths, channel=clips.channel.astype("Int64"))
-        write_table(table.loc[self.corpus.accepted, filled], path)
+        protect_ratings(path, manifest)
+        write_table(manifest, path)
 
 
-def check(corpus: Corpus, *, classes: Sequence[str] = (), cuts: Sequence[float] = (), jobs: int | None = None) -> Check:
+def check(corpus: Data, *, classes: Sequence[str] = (), cuts: Sequence[float] = (), jobs: int | None = None) -> Check:
     """Decode every clip, and gather every problem. Print the result for the report."""
-    recordings = _listen(corpus, jobs)
-    scale, errors = None, []
-    try:
-        scale = find_scale(corpus, classes, cuts)
-    except InputError as error:
-        errors.append(str(error))
+    corpus = as_corpus(corpus)
+    classes, cuts = as_classes(classes), as_cuts(cuts)
+    if not isinstance(jobs, Integral | None):
+        raise InputError(f"`jobs=` needs a whole number. It has {jobs!r}.")
+    recordings = _decode_all(corpus, jobs)
+    scales, errors, confounds = {}, [], []
+    for name in corpus.dimensions:
+        rated, of_what = corpus.dimension(name), f"{name}: " if len(corpus.dimensions) > 1 else ""
+        try:
+            scales[name] = find_scale(rated, classes, cuts)
+        except InputError as error:
+            errors.append(f"{of_what}{error}")
+        else:
+            confounds += [of_what + problem for problem in _bandwidth_confound(rated, scales[name], recordings)]
     if (recordings.note != "").all():
         errors.append("No clip can be measured.")
 
@@ -84,12 +94,12 @@ def check(corpus: Corpus, *, classes: Sequence[str] = (), cuts: Sequence[float] 
         *_unlisted_files(corpus),
         *_unknown_speakers(corpus),
         *_duplicates(corpus, recordings.digest.to_numpy(object)),
-        *(_bandwidth_confound(corpus, scale, recordings) if scale else []),
+        *confounds,
     ]
-    return Check(corpus, recordings, scale, tuple(errors), tuple(problems))
+    return Check(corpus, recordings, scales, tuple(errors), tuple(problems))
 
 
-def _listen(corpus: Corpus, jobs: int | None) -> pd.DataFrame:
+def _decode_all(corpus: Corpus, jobs: int | None) -> pd.DataFrame:
     from rich.console import Console
     from rich.progress import track
 
@@ -97,44 +107,38 @@ def _listen(corpus: Corpus, jobs: int | None) -> pd.DataFrame:
     spans = [Span(*row) for row in times.astype(object).where(times.notna(), None).to_numpy()]
     by_file = positions(corpus.files)
 
-    def listen(file: str) -> list[Heard]:
-        return [_hear(audio) for audio in read_spans(file, [spans[at] for at in by_file[file]])]
+    def decode(file: str) -> list[Decoded]:
+        return [_describe(audio) for audio in read_spans(file, [spans[at] for at in by_file[file]])]
 
     console, pool = Console(stderr=True), ThreadPoolExecutor(jobs if jobs and jobs > 0 else os.cpu_count())
     try:
-        results = pool.map(listen, by_file)
+        results = pool.map(decode, by_file)
         shown = track(
             results, "Listening", len(by_file), console=console, transient=True, disable=not console.is_terminal
         )
-        heard = [clip for clips in shown for clip in clips]
+        decoded = [clip for clips in shown for clip in clips]
     finally:
         pool.shutdown(cancel_futures=True)
-    return pd.DataFrame(heard, index=[at for clips in by_file.values() for at in clips]).sort_index()
+    return pd.DataFrame(decoded, index=[at for clips in by_file.values() for at in clips]).sort_index()
 
 
-def _hear(audio: Audio | UnusableAudio) -> Heard:
+def _describe(audio: Audio | UnusableAudio) -> Decoded:
     if isinstance(audio, UnusableAudio):
-        return Heard(note=str(audio))
+        return Decoded(note=str(audio))
     seconds = len(audio.samples) / RATE
     try:
         first, last, _ = find_speech(audio.samples)
     except UnusableAudio as reason:
-        return Heard(seconds, audio.source_rate, note=str(reason))
+        return Decoded(seconds, audio.source_rate, note=str(reason))
     bandwidth_hz = measure_recording(audio.samples, first, last)[NAMES.index("bandwidth_hz")]
     digest = hashlib.sha256(audio.samples.data).hexdigest()
-    return Heard(seconds, audio.source_rate, min(bandwidth_hz, audio.source_rate / 2), digest)
+    return Decoded(seconds, audio.source_rate, min(bandwidth_hz, audio.source_rate / 2), digest)
 
 
 def _name(corpus: Corpus, clip: int) -> str:
     path, start, origin = corpus.clips.path.iloc[clip], corpus.clips.start.iloc[clip], corpus.where(clip)
     shown = path if np.isnan(start) else f"{path} from {start:g} s"
     return shown if origin == path else f"{origin} ({shown})"
-
-
-def _path_from(folder: str, file: str) -> str:
-    """A relative path where the two lie near each other, so that they can move together."""
-    near = Path(folder).parts[:2] == Path(file).parts[:2]
-    return Path(os.path.relpath(file, os.path.realpath(folder)) if near else file).as_posix()
 
 
 def _unlisted_files(corpus: Corpus) -> list[str]:
@@ -148,20 +152,21 @@ def _unlisted_files(corpus: Corpus) -> list[str]:
     for folder in folders:
         for name in names_in(folder):
             if is_audio_name(name) and not name.startswith(".") and (file := os.path.join(folder, name)) not in listed:
-                cases.append(_path_from(os.getcwd(), file) + (nearest(name, missing) if len(cases) < SEARCHES else ""))
+                cases.append(path_from(os.getcwd(), file) + (nearest(name, missing) if len(cases) < SEARCHES else ""))
     return grouped("Recordings that have no row", cases)
 
 
 def _unknown_speakers(corpus: Corpus) -> list[str]:
     unknown = np.flatnonzero(corpus.clips.speaker == "").tolist()
-    advice = 'Evaluation needs it: give a speaker column, --column speaker=NAME or a --pattern such as "{speaker}_*"'
+    advice = 'Evaluation needs it: give a speaker column, `columns={"speaker": "NAME"}` or `pattern="{speaker}_*"`'
     if len(unknown) == len(corpus):
         return [f"No clip has a speaker. {advice}."]
     return grouped(f"Clips with no speaker. {advice}", [_name(corpus, at) for at in unknown])
 
 
 def _duplicates(corpus: Corpus, digests: np.ndarray) -> list[str]:
-    speakers, across, within = corpus.clips.speaker.to_numpy(object), [], []
+    speakers = corpus.clips.speaker.to_numpy(object)
+    across, within = [], []
     for digest, clips in positions(digests).items():
         if digest and len(set(speakers[clips])) > 1:
             across.append(" = ".join(f"{_name(corpus, at)}, speaker {speakers[at] or 'unknown'}" for at in clips))
@@ -175,7 +180,7 @@ def _duplicates(corpus: Corpus, digests: np.ndarray) -> list[str]:
 
 def _bandwidth_confound(corpus: Corpus, scale: Scale, recordings: pd.DataFrame) -> list[str]:
     """Whether the speakers who were recorded at telephone bandwidth have other labels than the rest."""
-    clips = recordings.assign(value=scale.encode(corpus.clips.label), speaker=corpus.units("speaker"))
+    clips = recordings.assign(value=scale.encode(corpus.clips.label), speaker=corpus.people())
     by_speaker = clips.dropna(subset=["value", "bandwidth_hz"]).groupby("speaker")
     narrow = by_speaker.bandwidth_hz.max() <= NARROW_HZ
     if narrow.all() or not narrow.any() or by_speaker.value.first().nunique() < 2:

@@ -1,9 +1,6 @@
 """The arguments that say what to read, shared by every command that takes DATA."""
 
-import functools
-import logging
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -12,8 +9,6 @@ from weakspeech.errors import InputError
 
 if TYPE_CHECKING:
     from weakspeech.corpus.corpus import Corpus
-
-CASES_SHOWN = 3
 
 Per = Literal["clip", "visit", "speaker"]
 Data = Annotated[
@@ -36,6 +31,18 @@ RatedPer = Annotated[
 Tier = Annotated[
     str | None, typer.Option("--tier", metavar="NAME", help="Cut each recording by this tier of its TextGrid.")
 ]
+Dimensions = Annotated[
+    str | None,
+    typer.Option("--dimensions", metavar="NAMES", help="The rated dimensions to use, as in roughness,breathiness."),
+]
+Ranges = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--scale",
+        metavar="[NAME=]LOW,HIGH[,STEP]",
+        help="The ratings' range, as in 0,100, or one dimension's, as in grade=0,3. May be repeated.",
+    ),
+]
 Classes = Annotated[
     str | None, typer.Option("--classes", metavar="NAMES", help="The classes in order, as in mild,moderate,severe.")
 ]
@@ -55,6 +62,18 @@ def split_cuts(cuts: str | None) -> list[float]:
         raise InputError(f'--cuts needs numbers with commas between, as in 30,60. It has "{cuts}".') from error
 
 
+def split_ranges(scale: list[str] | None) -> dict[str, list[float]] | None:
+    """Each dimension's range, under "" for all that are not named."""
+    ranges = {}
+    for setting in scale or []:
+        name, _, numbers = setting.rpartition("=")
+        try:
+            ranges[name.strip()] = [float(number) for number in numbers.split(",")]
+        except ValueError as error:
+            raise InputError(f'--scale needs numbers with commas between, as in 0,100. It has "{setting}".') from error
+    return ranges or None
+
+
 def read_data(
     data: Data,
     ratings: Ratings = None,
@@ -62,6 +81,8 @@ def read_data(
     column: Columns = None,
     rated_per: RatedPer = None,
     tier: Tier = None,
+    dimensions: Dimensions = None,
+    scale: Ranges = None,
 ) -> "Corpus":
     from weakspeech.corpus.read import read
 
@@ -71,25 +92,16 @@ def read_data(
         if not equals:
             raise InputError(f'--column needs a role and a header, as in --column label=Severity. It has "{setting}".')
         columns[role.strip().lower()] = header.strip()
-    return read(*data, ratings=ratings, pattern=pattern, columns=columns, rated_per=rated_per, tier=tier)
+    return read(
+        *data,
+        ratings=ratings,
+        pattern=pattern,
+        columns=columns,
+        rated_per=rated_per,
+        tier=tier,
+        dimensions=dimensions.split(",") if dimensions else None,
+        scale=split_ranges(scale),
+    )
 
 
-def log_problems(corpus: "Corpus") -> None:
-    from weakspeech.corpus.wording import abridged
-
-    for problem in (*corpus.assumptions, *corpus.problems):
-        logging.getLogger("weakspeech").warning("%s", abridged(problem, CASES_SHOWN))
-
-
-reads_corpus = option_group("corpus", read_data)
-
-
-def takes_corpus(command: Callable[..., None]) -> Callable[..., None]:
-    """`reads_corpus`, with the corpus's problems logged in brief before the command runs."""
-
-    @functools.wraps(command)
-    def run(corpus: "Corpus", **arguments: Any) -> None:
-        log_problems(corpus)
-        command(corpus=corpus, **arguments)
-
-    return reads_corpus(run)
+takes_corpus = option_group("corpus", read_data)

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import weakspeech as ws
-from weakspeech.cli.data_options import log_problems, read_data, takes_corpus
+from weakspeech.cli.data_options import read_data, takes_corpus
 from weakspeech.cli.model_options import inputs_of, takes_compute, takes_settings
 from weakspeech.cli.output import check_outputs, write_table
 from weakspeech.errors import InputError
+from weakspeech.suffixes import JSON, PAGE, TABLE, check_suffix
 
 if TYPE_CHECKING:
     from weakspeech import Compute, Corpus
@@ -45,12 +46,16 @@ def evaluate(
     if test_ratings and not test:
         raise InputError("--test-ratings rates the set that --test names. Give that too, or use --ratings.")
     if test:
-        alike = {name: context.params[name] for name in ("pattern", "column", "rated_per", "tier")}
+        alike = {
+            name: context.params[name] for name in ("pattern", "column", "rated_per", "tier", "dimensions", "scale")
+        }
         try:
             held_out = read_data(test, test_ratings, **alike)
         except InputError as error:
             raise InputError(f"In the set of --test, which is read with the same options as DATA: {error}") from error
-        log_problems(held_out)
+    check_suffix(output, PAGE)
+    check_suffix(json, JSON)
+    check_suffix(predictions, TABLE)
     check_outputs([output, json, predictions], corpus.inputs, inputs_of(settings), held_out.inputs if held_out else ())
     evaluation = ws.evaluate(corpus, test=held_out, group=group, curves=curves, **settings, compute=compute)
     try:  # a closed pipe must not cost the files, nor a locked file the summary

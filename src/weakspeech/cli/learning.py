@@ -10,6 +10,7 @@ import weakspeech as ws
 from weakspeech.cli.data_options import Per, takes_corpus
 from weakspeech.cli.model_options import Output, inputs_of, takes_compute, takes_rule_settings, takes_settings
 from weakspeech.cli.output import check_outputs, keep_ratings, write_table
+from weakspeech.suffixes import MODEL, TABLE, check_suffix
 
 if TYPE_CHECKING:
     from weakspeech import Compute, Corpus
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 @takes_compute
 def label(corpus: "Corpus", output: Output = None, *, settings: dict[str, Any], compute: "Compute") -> None:
     """Write each rule's vote and the combined weak label, and show how each rule fared."""
+    check_suffix(output, TABLE)
     check_outputs([output], corpus.inputs, inputs_of(settings))
     labelling = ws.label(corpus, **settings, compute=compute)
     write_table(labelling.clips, output)
@@ -36,6 +38,7 @@ def train(
     compute: "Compute",
 ) -> None:
     """Fit a model on trusted and weak labels."""
+    check_suffix(output, MODEL)
     check_outputs([output], corpus.inputs, inputs_of(settings))
     model = ws.train(corpus, **settings, compute=compute)
     model.save(output)
@@ -55,6 +58,7 @@ def suggest(
     compute: "Compute",
 ) -> None:
     """Choose what to rate next, as a sheet to fill in and pass back with --ratings."""
+    check_suffix(output, TABLE)
     check_outputs([output], corpus.inputs, inputs_of(settings))
     keep_ratings(output)
     write_table(ws.suggest(corpus, n, per, **settings, compute=compute), output)

@@ -9,6 +9,7 @@ from weakspeech import defaults
 from weakspeech.cli.data_options import takes_corpus
 from weakspeech.cli.model_options import Encoder, Language, Output, takes_compute
 from weakspeech.cli.output import check_outputs, write_table
+from weakspeech.suffixes import TABLE, check_suffix
 
 if TYPE_CHECKING:
     from weakspeech import Compute, Corpus
@@ -25,6 +26,7 @@ def measure(
     compute: "Compute",
 ) -> None:
     """Write a table of acoustic and recogniser measures."""
+    check_suffix(output, TABLE)
     check_outputs([output], corpus.inputs)
     write_table(ws.measure(corpus, encoder=encoder, language=language, compute=compute), output)
 

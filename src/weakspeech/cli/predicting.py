@@ -9,6 +9,7 @@ import weakspeech as ws
 from weakspeech.cli.data_options import Per, takes_corpus
 from weakspeech.cli.model_options import takes_compute
 from weakspeech.cli.output import check_outputs, write_table
+from weakspeech.suffixes import PAGE, TABLE, check_suffix
 
 if TYPE_CHECKING:
     from weakspeech import Compute, Corpus
@@ -38,6 +39,7 @@ def predict(
     compute: "Compute",
 ) -> None:
     """Score new recordings."""
+    check_suffix(output, TABLE, PAGE)
     check_outputs([output], corpus.inputs, [model])
     loaded = ws.load(model, encoder=encoder)
     if output and output.suffix.lower() in (".html", ".htm"):

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import weakspeech as ws
-from weakspeech.cli.data_options import Classes, Cuts, log_problems, split_classes, split_cuts, takes_corpus
+from weakspeech.cli.data_options import Classes, Cuts, split_classes, split_cuts, takes_corpus
 from weakspeech.cli.model_options import Seed, takes_compute
 from weakspeech.cli.output import check_outputs
 from weakspeech.errors import InputError
+from weakspeech.suffixes import TABLE, check_suffix
 
 if TYPE_CHECKING:
     from weakspeech import Compute, Corpus
@@ -46,8 +47,6 @@ def wss(
     except ValueError as error:
         raise InputError(f'--alphas needs numbers with commas between, as in 0.1,1. It has "{alphas}".') from error
     extra = None if weak is None else ws.read(weak)
-    if extra is not None:
-        log_problems(extra)
     _check(output, corpus, extra)
     scale: dict[str, Any] = {"classes": split_classes(classes), "cuts": split_cuts(cuts)}
     _show(ws.reproduce_wss(corpus, extra, **scale, alphas=weights, quick=quick, seed=seed, compute=compute), output)
@@ -75,6 +74,7 @@ def reliability(
 def _check(output: Path, *corpora: "Corpus | None") -> None:
     from weakspeech.reproduce.results import plot_path
 
+    check_suffix(output, TABLE)
     check_outputs([output, plot_path(output)], *(corpus.inputs for corpus in corpora if corpus is not None))
 
 

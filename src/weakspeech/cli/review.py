@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 import weakspeech as ws
-from weakspeech.cli.data_options import Per, takes_corpus
+from weakspeech.cli.data_options import Per, split_ranges, takes_corpus
 from weakspeech.cli.model_options import takes_compute, takes_rule_settings
-from weakspeech.errors import InputError
 from weakspeech.reviewing import SHEET
 
 if TYPE_CHECKING:
@@ -19,6 +18,7 @@ if TYPE_CHECKING:
 @takes_rule_settings
 @takes_compute
 def review(
+    context: typer.Context,
     corpus: "Corpus",
     output: Annotated[Path, typer.Option("--output", "-o", help="The rating sheet to start or go on with.")] = Path(
         SHEET
@@ -26,12 +26,6 @@ def review(
     per: Annotated[Per | None, typer.Option(help="What one rating covers. By default, as the ratings so far.")] = None,
     rater: Annotated[str | None, typer.Option(metavar="NAME", help="Who rates. By default, your login name.")] = None,
     form: Annotated[Literal["cape-v", "grbas"] | None, typer.Option(help="Ask a clinical scale's questions.")] = None,
-    dimensions: Annotated[
-        str | None, typer.Option(metavar="NAMES", help="Ask about each of these, as in intelligibility,naturalness.")
-    ] = None,
-    scale: Annotated[
-        str | None, typer.Option(metavar="LOW,HIGH[,STEP]", help="The slider's range. By default, 0,100.")
-    ] = None,
     question: Annotated[str | None, typer.Option(metavar="TEXT", help="Shown above the scale.")] = None,
     port: Annotated[int, typer.Option(min=0, max=65535, help="By default, any free one.", show_default=False)] = 0,
     open_browser: Annotated[bool, typer.Option("--open/--no-open", help="Open the page in your browser.")] = True,
@@ -40,10 +34,8 @@ def review(
     compute: "Compute",
 ) -> None:
     """Listen and rate on a local page, which chooses what to rate next."""
-    try:
-        numbers = [float(number) for number in scale.split(",")] if scale else []
-    except ValueError as error:
-        raise InputError(f'--scale needs numbers with commas between, as in 0,100. It has "{scale}".') from error
+    numbers = (split_ranges(context.params["scale"]) or {}).get("", [])  # a named range reaches it on the corpus
+    dimensions = context.params["dimensions"]
     page: dict[str, Any] = {"per": per, "rater": rater, "scale": numbers, "question": question}
     page |= {"form": form, "dimensions": dimensions.split(",") if dimensions else []}
     ws.review(corpus, output, **page, port=port, open_browser=open_browser, **settings, compute=compute)

@@ -1,174 +1,143 @@
 """One corpus from whatever the user has."""
 
+import logging
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
+from typing import TypeAlias
 
 import pandas as pd
 
-from weakspeech.corpus.corpus import UNITS, Corpus, Unit
-from weakspeech.corpus.layouts.folder import apply_pattern, find_recordings, walk
-from weakspeech.corpus.layouts.kaldi import list_kaldi
-from weakspeech.corpus.layouts.listing import Listing, concatenate, list_files, to_corpus
-from weakspeech.corpus.layouts.locate import is_audio_name, names_in
-from weakspeech.corpus.layouts.manifest import list_manifest, with_roles
-from weakspeech.corpus.layouts.standard import list_standard
-from weakspeech.corpus.layouts.textgrid import cut_by_tier, holds_only_textgrids, is_textgrid, tier_names
-from weakspeech.corpus.ratings.journal import read_journalled
-from weakspeech.corpus.ratings.sheets import add_ratings
+from weakspeech.corpus import arguments
+from weakspeech.corpus.corpus import UNITS, Corpus, Unit, stated_by_type
+from weakspeech.corpus.dimension import UNNAMED, ScaleOption, StatedScale
+from weakspeech.corpus.ids import known_speakers
+from weakspeech.corpus.layouts.folder import apply_pattern
+from weakspeech.corpus.layouts.listing import Listing, concatenate, to_corpus
+from weakspeech.corpus.layouts.textgrid import cut_by_tier, holds_only_textgrids
+from weakspeech.corpus.metadata import with_typed_metadata
+from weakspeech.corpus.ratings.dimension_names import Source, name_dimensions
+from weakspeech.corpus.ratings.labelling import add_ratings
 from weakspeech.corpus.slips import find_slips
-from weakspeech.corpus.tables.columns import SPELLINGS, key, named
-from weakspeech.corpus.tables.tables import JSON_SUFFIXES, Table, TableSource, read_table, split_sheet
-from weakspeech.corpus.tables.values import fold
-from weakspeech.corpus.wording import nearest, quoted
+from weakspeech.corpus.sources import SourceReader
+from weakspeech.corpus.tables.columns import SPELLINGS, key
+from weakspeech.corpus.tables.tables import TableSource
+from weakspeech.corpus.wording import abridged
 from weakspeech.errors import InputError
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".xlsx", ".xlsm", ".xls", ".ods", ".gz", *JSON_SUFFIXES)
-HUGGING_FACE_TABLES = ("metadata.csv", "metadata.jsonl")
+Data: TypeAlias = Corpus | TableSource | Sequence[TableSource]  # what a public function takes for a corpus
+NOTES_LOGGER = "weakspeech.notes"
+CASES_LOGGED = 3
+
+
+def as_corpus(data: Data) -> Corpus:
+    """A corpus as it is, or else what `read` makes of a path, a DataFrame or a list of them."""
+    return data if isinstance(data, Corpus) else read(data)
 
 
 def read(
-    *data: TableSource | Listing,
-    ratings: TableSource | Sequence[TableSource] | None = None,
+    *data: TableSource | Sequence[TableSource] | Listing,
+    ratings: TableSource | pd.Series | Sequence[TableSource] | None = None,
     pattern: str | None = None,
     columns: Mapping[str, str] | None = None,
     rated_per: Unit | None = None,
     tier: str | None = None,
+    dimensions: Sequence[str] | None = None,
+    scale: ScaleOption | None = None,
 ) -> Corpus:
     """Read manifests, DataFrames, folders, Kaldi directories, standard corpora and audio files as one corpus.
 
     `ratings` is one or more sheets, wide or long, whose labels replace the data's own. `pattern` finds fields in each
     path, as in "{speaker}/{task}_*.wav". `columns` says which header has a role, as in {"label": "Severity"}.
     `rated_per` says what one rating covers. `tier` cuts each recording by that tier of the TextGrid beside it.
+    `dimensions` names the columns, or the values of a dimension column, that are rated. `scale` states the ratings'
+    range: (0, 100) for every dimension, or {"grade": (0, 3)} by name.
+
+    What the reader inferred or found odd is logged, and stays in the corpus's `notes`.
     """
-    if not data:
-        raise InputError("Nothing to read. Give a manifest, a folder of recordings or audio files.")
+    sources, sheet_sources = arguments.as_sources(data), arguments.as_sheets(ratings)
+    wanted = arguments.as_dimensions(dimensions)
+    arguments.require_text(pattern=pattern, tier=tier, rated_per=rated_per)
     if rated_per not in (None, *UNITS):
         raise InputError(f'"{rated_per}" is not a unit. Use clip, visit or speaker.')
-    if isinstance(ratings, str | os.PathLike | pd.DataFrame):
-        ratings = [ratings]
-    reader = _Reader(columns or {})
-    grid_folders = [str(source) for source in data if tier and len(data) > 1 and holds_only_textgrids(source)]
-    data = tuple(source for source in data if str(source) not in grid_folders) or data
-    parts = [part for source in data for part in reader.listings(source, tier)]
-    _keep_one_scale(parts, has_sheet=bool(ratings))
-    listing = concatenate(parts)
-    if pattern:
-        folders = [str(source) for source in data if os.path.isdir(str(source))]
-        listing = apply_pattern(listing, pattern, folders, reader.pattern_fields)
-    if tier:
-        listing = cut_by_tier(listing, tier, grid_folders)
 
-    sheets = [reader.table(sheet) for sheet in ratings or []]
+    reader = SourceReader(arguments.as_columns(columns), wanted)
+    listing, label_name = _list_clips(reader, sources, pattern, tier, has_sheet=bool(sheet_sources))
+    sheets = [reader.table(sheet) for sheet in sheet_sources]
     reader.check_columns_found()
     listing.sources += [str(sheet.path) for sheet in sheets if sheet.path]
 
-    names = ["the DataFrame" if isinstance(source, pd.DataFrame) else str(source) for source in data]
-    corpus = to_corpus(listing, " and ".join(names) if len(names) < 3 else f"{names[0]} and {len(names) - 1} others")
-    corpus = add_ratings(corpus, [*listing.sheets, *sheets], rated_per)
-    return replace(corpus, problems=(*corpus.problems, *find_slips(corpus)))
+    corpus = to_corpus(listing, _name_of(sources))
+    speakers = pd.Series(known_speakers(corpus.clips.speaker.to_numpy(object)), dtype=str)
+    corpus = replace(corpus, clips=corpus.clips.assign(speaker=speakers), label_name=label_name)
+    corpus = add_ratings(corpus, [*listing.sheets, *sheets], rated_per, wanted, scale, doubt_unit=not rated_per)
+    corpus = _with_categorical_order(corpus, [*sources, *sheet_sources])
+    corpus = replace(with_typed_metadata(corpus), problems=(*corpus.problems, *find_slips(corpus)))
+    for note in corpus.notes:
+        logging.getLogger(NOTES_LOGGER).warning("%s", abridged(note, CASES_LOGGED))
+    return corpus
 
 
-class _Reader:
-    """Reads each source by its kind, and remembers the headers that it met."""
-
-    def __init__(self, columns: Mapping[str, str]) -> None:
-        self.chosen = dict(columns)
-        self.headers: list[list[str]] = []
-        if unknown := set(columns) - set(SPELLINGS):
-            raise InputError(f"--column has the unknown role {quoted(unknown)}. The roles are {', '.join(SPELLINGS)}.")
-
-    def table(self, source: TableSource) -> Table:
-        if not isinstance(source, pd.DataFrame):
-            _check_exists(split_sheet(source)[0])
-        table = read_journalled(source, self.chosen)
-        self.headers.append(list(table.headers.values()))
-        return table
-
-    def pattern_fields(self, fields: pd.DataFrame) -> Table:
-        """A pattern may fill a role that the user has taken from the tables."""
-        table = read_table(fields, {role: header for role, header in self.chosen.items() if header})
-        self.headers.append(list(table.headers.values()))
-        return table
-
-    def check_columns_found(self) -> None:
-        for role, wanted in self.chosen.items():
-            if wanted and not any(named(headers, wanted) for headers in self.headers):
-                known = list(dict.fromkeys(header for headers in self.headers for header in headers))
-                raise InputError(
-                    f"--column {role}={wanted}: no table has that column{nearest(wanted, known)}."
-                    + f" The columns are {quoted(known)}." * bool(known)
-                )
-
-    def listings(self, source: TableSource | Listing, tier: str | None) -> list[Listing]:
-        if isinstance(source, Listing):  # as `from_arrays` makes
-            return [source]
-        if isinstance(source, pd.DataFrame):
-            return [list_manifest(self.table(source))]
-        if not isinstance(source, str | os.PathLike):
-            raise InputError(f"Cannot read a {type(source).__name__}. Give each path or DataFrame as its own argument.")
-        path = split_sheet(source)[0]
-        _check_exists(path)
-        if path.is_dir():
-            return self._folder(str(source))
-        if path.name == "wav.scp":
-            return [self._with_roles(list_kaldi(path.parent), path.parent)]
-        if is_textgrid(path.name):
-            return [list_files([_recording_of(path, tier)])]
-        if path.suffix.lower() == ".eaf":
-            raise InputError(f"{path} is an ELAN file. Export it from ELAN as a Praat TextGrid, and use --tier.")
-        if path.suffix.lower() in TABLE_SUFFIXES or not path.is_file():  # a pipe is a table
-            return [list_manifest(self.table(source))]
-        return [list_files([str(source)])]
-
-    def _folder(self, folder: str) -> list[Listing]:
-        paths = walk(folder)
-        if kaldi := [Path(path).parent for path in paths if os.path.basename(path) == "wav.scp"]:
-            outermost = [directory for directory in kaldi if not set(directory.parents) & set(kaldi)]  # not its splits
-            return [self._with_roles(list_kaldi(directory), directory) for directory in outermost]
-        tables = [self.table(path) for path in paths if os.path.basename(path) in HUGGING_FACE_TABLES]
-        if described := [table for table in tables if self._names_files(table)]:
-            return [list_manifest(table) for table in described]
-        recordings = find_recordings(paths)
-        if not recordings:
-            manifests = [path for path in paths if path.lower().endswith(TABLE_SUFFIXES)]
-            hint = f" If {manifests[0]} is a manifest, give it as DATA." if manifests else ""
-            if any(map(is_textgrid, paths)):
-                hint = " To cut recordings by its TextGrids, give both folders as DATA, with --tier."
-            raise InputError(f"The folder {folder} holds no audio files.{hint}")
-        return [self._with_roles(part, folder) for part in list_standard(recordings)] or [list_files(recordings)]
-
-    def _names_files(self, table: Table) -> bool:
-        """Whether a folder's metadata lists its recordings, as Hugging Face has it or as the user says."""
-        header = table.headers.get("path", "")
-        return key(header).endswith("filename") or bool(header and named([header], self.chosen.get("path", "")))
-
-    def _with_roles(self, listing: Listing, folder: str | Path) -> Listing:
-        table = read_table(listing.cells, self.chosen, name=str(folder))
-        self.headers.append(list(table.headers.values()))
-        return with_roles(listing, table)
+def _list_clips(
+    reader: SourceReader,
+    sources: list[TableSource | Listing],
+    pattern: str | None,
+    tier: str | None,
+    *,
+    has_sheet: bool,
+) -> tuple[Listing, str]:
+    """The clips of all the sources, and the dimension that their own labels are of."""
+    grid_folders = [str(source) for source in sources if tier and len(sources) > 1 and holds_only_textgrids(source)]
+    sources = [source for source in sources if str(source) not in grid_folders] or sources
+    parts = [part for source in sources for part in reader.listings(source, tier)]
+    _keep_one_scale(parts, has_sheet=has_sheet)
+    listing = concatenate(parts)
+    if pattern:
+        folders = [str(source) for source in sources if os.path.isdir(str(source))]
+        listing = apply_pattern(listing, pattern, folders, reader.pattern_fields)
+    if tier:
+        listing = cut_by_tier(listing, tier, grid_folders)
+    return listing, _label_name(parts)
 
 
-def _check_exists(path: Path) -> None:
-    if not os.path.exists(path):
-        raise InputError(f"{path} does not exist{nearest(path.name, names_in(path.parent))}.")
+def _label_name(parts: list[Listing]) -> str:
+    """Several manifests' labels make one column, so they must be of one dimension."""
+    named = [Source("", [part.label_name], _has_labels(part), is_sheet=False) for part in parts if part.label_name]
+    return name_dimensions(named, ()).dimensions[0] if named else UNNAMED
 
 
-def _recording_of(grid: Path, tier: str | None) -> str:
-    if not tier:
-        raise InputError(
-            f"{grid}: choose the segments with --tier. Its interval tiers are {quoted(tier_names(str(grid)))}."
-        )
-    for path in sorted(grid.parent.iterdir()):
-        if fold(path.stem) == fold(grid.stem) and is_audio_name(path.name):
-            return str(path)
-    raise InputError(f"{grid} has no recording beside it. Give the two the same name, as in {grid.stem}.wav.")
+def _has_labels(part: Listing) -> bool:
+    return "label" in part.cells and bool((part.cells.label != "").any())
+
+
+def _name_of(sources: list[TableSource | Listing]) -> str:
+    names = ["the DataFrame" if isinstance(source, pd.DataFrame) else str(source) for source in sources]
+    return " and ".join(names) if len(names) < 3 else f"{names[0]} and {len(names) - 1} others"
+
+
+def _with_categorical_order(corpus: Corpus, sources: list[TableSource | Listing]) -> Corpus:
+    """Give each dimension the order of the ordered Categorical that its ratings came from, if one did."""
+    orders = {
+        str(header): order
+        for frame in sources
+        if isinstance(frame, pd.DataFrame)
+        for header, column in frame.items()
+        if (order := stated_by_type(column)) and str(header) not in corpus.metadata
+        if not any(key(str(header)) in SPELLINGS[role] for role in SPELLINGS if role != "label")
+    }
+    if not orders:
+        return corpus
+    dimensions = []
+    for each in corpus.all_dimensions:
+        candidates = [orders[each.name]] if each.name in orders else orders.values()
+        fitting = [order for order in candidates if order.admits(each.labels).all()]
+        dimensions.append(replace(each, stated=fitting[0]) if fitting and each.stated == StatedScale() else each)
+    return corpus.with_dimensions(dimensions)
 
 
 def _keep_one_scale(parts: list[Listing], *, has_sheet: bool) -> None:
     """Published ratings have their own scale: they yield to the user's, and to those of an earlier corpus."""
-    rated = [part for part in parts if part.sheets or ("label" in part.cells and (part.cells.label != "").any())]
+    rated = [part for part in parts if part.sheets or _has_labels(part)]
     has_own = has_sheet or not all(part.scale for part in rated)
     for part in rated:
         if part.scale and (has_own or part.scale != rated[0].scale):

@@ -88,7 +88,7 @@ def _of_clips(cohort: Cohort) -> Iterator[Suspect]:
     yield "silence", False, table[[name for name in recording.NAMES if name.startswith("silence_")]].to_numpy(float)
     yield "recording", False, table[list(RECORDING)].to_numpy(float)
     for name in cohort.whole.metadata:
-        column = cohort.clips[name].where(tested, "")
+        column = cohort.whole.text(name).where(tested, "")
         if (numbers := numbers_in(column)) is not None:
             ranks = numbers.rank(pct=True)  # so that a mistyped age does no harm
             yield name, True, np.column_stack([ranks, (ranks - 0.5).abs(), numbers.isna()]).astype(float)

@@ -120,7 +120,7 @@ def gather(corpus: Corpus, test: Corpus | None, group: str | None, settings: dic
 def _folds(study: Study, speakers: np.ndarray, group: str | None) -> np.ndarray:
     groups, labels = speakers, study.labels
     if group:
-        sites = splits.spellings(study.corpus.clips[group])
+        sites = splits.spellings(study.corpus.text(group))
         groups = tie(speakers, first_of(sites)[sites], np.arange(len(sites)))
     folds = splits.deal(groups, labels, study.scale, study.settings.seed)
     if group and (unrated := ~np.isin(groups, groups[~np.isnan(labels)])).any():

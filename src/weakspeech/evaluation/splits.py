@@ -51,7 +51,7 @@ def group_column(corpus: Corpus, group: str) -> str:
     columns = [column for column in (*corpus.metadata, "task", "visit", "speaker") if column in corpus.given]
     if not (named := [column for column in columns if fold(column) == fold(group)]):
         raise InputError(f'--group is "{group}", but {corpus.name} has no such column. It has {quoted(columns)}.')
-    if (blank := (corpus.clips[named[0]] == "") & corpus.clips.label.notna()).any():
+    if (blank := (corpus.text(named[0]) == "") & corpus.clips.label.notna()).any():
         raise InputError(f"{corpus.where(int(blank.argmax()))} has no {named[0]}. Fill it in, or leave --group out.")
     return named[0]
 
@@ -85,7 +85,7 @@ def require_variety(corpus: Corpus, labels: np.ndarray, folds: np.ndarray, colum
     for number in np.unique(folds):
         left = labels[folds != number]
         if len(np.unique(left[~np.isnan(left)])) < 2:
-            held = corpus.clips[column][(folds == number) & ~np.isnan(labels)].unique()
+            held = corpus.text(column)[(folds == number) & ~np.isnan(labels)].unique()
             raise InputError(
                 f"{corpus.name}: with the {column} {quoted(held)} held out, no two different ratings are left to learn "
                 f"from. At least 2 {column}s that share no speaker or audio must have each kind of rating. Rate more."

@@ -48,7 +48,7 @@ def measure_subgroups(cohort: Cohort, scored: Scored) -> list[Subgroup]:
 
 def unit_values(cohort: Cohort, scored: Scored, column: str) -> pd.Series:
     """Each rated unit's value, or "" where its clips differ."""
-    values = cohort.clips[column]
+    values = cohort.whole.text(column)
     steady = values.groupby(cohort.units(cohort.whole.rated_per)).transform("nunique") == 1
     return values.where(steady, "").iloc[scored.clip].reset_index(drop=True)
 

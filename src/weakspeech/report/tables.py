@@ -48,7 +48,7 @@ def speaker_table(findings: Findings) -> pd.DataFrame:
         table = table.assign(**numbers, Error=scored.score - scored.rating).dropna(axis=1, how="all")
     if cohort.study.scale.classes:
         table = table.assign(Rated=names[scored.rated_class], Predicted=names[scored.predicted_class])
-    about = cohort.clips[cohort.whole.metadata]
+    about = pd.DataFrame({name: cohort.whole.text(name) for name in cohort.whole.metadata}, cohort.clips.index)
     steady = about.loc[scored.clip, (about.groupby(speakers).nunique() == 1).all()].reset_index(drop=True)
     return pd.concat([table, steady.iloc[:, :3]], axis=1)
 

@@ -12,8 +12,8 @@ import pandas as pd
 
 from weakspeech.corpus.audio.waveform import Waveform
 from weakspeech.corpus.corpus import Corpus, Unit
+from weakspeech.corpus.ratings.covers import covered_clips
 from weakspeech.corpus.ratings.journal import answer_times
-from weakspeech.corpus.ratings.sheets import covered_clips
 from weakspeech.corpus.tables.tables import cell_text
 from weakspeech.corpus.tables.values import fold, refuse
 from weakspeech.corpus.wording import count

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from weakspeech.corpus.corpus import Corpus
+from weakspeech.corpus.dimension import StatedScale
 from weakspeech.corpus.ratings.scale import find_scale
 from weakspeech.corpus.tables.tables import cell_text
 from weakspeech.corpus.tables.values import BLANKS, fold, to_number
@@ -92,7 +93,7 @@ def _rated_on(corpus: Corpus, dimension: str) -> Corpus:
     for name in corpus.dimensions:
         if fold(name) == fold(dimension):
             return corpus.dimension(name)
-    return replace(corpus.with_labels(pd.Series(math.nan, index=corpus.clips.index)), bounds=None)
+    return replace(corpus.with_labels(pd.Series(math.nan, index=corpus.clips.index)), stated=StatedScale())
 
 
 def _choose_scale(

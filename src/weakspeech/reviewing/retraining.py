@@ -10,7 +10,7 @@ import pandas as pd
 from scipy import stats
 
 from weakspeech.corpus.corpus import Corpus
-from weakspeech.corpus.ratings.sheets import add_ratings
+from weakspeech.corpus.ratings.labelling import add_ratings
 from weakspeech.corpus.tables.tables import Table
 from weakspeech.errors import InputError
 from weakspeech.pipeline.label import doubted_ratings

@@ -97,7 +97,7 @@ def rule(judge: Judge | None = None, /, *, higher: Higher | None = None, languag
 def _ask(name: str, judge: Judge, evidence: Evidence) -> list[Any]:
     corpus, votes = evidence.corpus, []
     names, about = list(evidence.measures), corpus.metadata
-    rows = corpus.clips[["text", "task", *about]].to_numpy(object).tolist()
+    rows = zip(*(corpus.text(column).tolist() for column in ["text", "task", *about]), strict=True)
     sources = zip(corpus.files, clip_spans(corpus), strict=True)
     for index, (values, (text, task, *metadata), source) in enumerate(
         zip(evidence.measures.to_numpy(), rows, sources, strict=True)

@@ -35,6 +35,7 @@ class Listing:
     problems: list[str] = field(default_factory=list)
     sheets: list[Table] = field(default_factory=list)  # a manifest that holds several raters is its own rating sheet
     scale: str = ""  # the standard corpus whose published ratings the labels are
+    label_name: str = ""  # the dimension that the labels are of, where their header names one
 
     def __str__(self) -> str:
         """How messages refer to a listing that is itself given to `read`."""

@@ -8,7 +8,8 @@ import numpy as np
 from weakspeech.corpus.audio.waveform import Waveform
 from weakspeech.corpus.layouts.listing import Listing
 from weakspeech.corpus.layouts.locate import locate
-from weakspeech.corpus.tables.columns import BOOKKEEPING, is_derived
+from weakspeech.corpus.ratings.layout import CLIP_IDENTITY, own_sheet_columns
+from weakspeech.corpus.ratings.rating_columns import name_of_label
 from weakspeech.corpus.tables.tables import Table
 from weakspeech.corpus.tables.times import in_seconds
 from weakspeech.corpus.wording import grouped, quoted
@@ -35,7 +36,8 @@ def list_manifest(table: Table, waveforms: Mapping[str, Waveform] | None = None)
         problems += missing
     else:
         files, origins = np.array([waveforms[name] for name in clips["path"]], dtype=object), clips["path"]
-    return Listing(clips.cells, files, origins, [str(table.path)] if table.path else [], problems, sheets)
+    sources = [str(table.path)] if table.path else []
+    return Listing(clips.cells, files, origins, sources, problems, sheets, label_name=_label_name(clips))
 
 
 def with_roles(listing: Listing, table: Table) -> Listing:
@@ -43,18 +45,19 @@ def with_roles(listing: Listing, table: Table) -> Listing:
     clips, sheets = _split_ratings(table)
     rows = clips.cells.index.to_numpy()
     scale = listing.scale if table.headers.get("label") == "label" else ""
-    return replace(
-        listing, cells=clips.cells, files=listing.files[rows], origins=listing.origins[rows], sheets=sheets, scale=scale
-    )
+    kept = replace(listing, cells=clips.cells, files=listing.files[rows], origins=listing.origins[rows])
+    return replace(kept, sheets=sheets, scale=scale, label_name=_label_name(clips))
 
 
 def _split_ratings(table: Table) -> tuple[Table, list[Table]]:
-    """The clips, each once, and the table itself as a rating sheet if it holds several raters' ratings."""
+    """The clips, each once, and the table itself as a rating sheet if it holds several ratings of a clip."""
     clips = in_seconds(table)
-    identity = [column for column in ("path", "start", "end", "channel") if column in clips]
-    is_long = "rater" in table and "label" in table and clips.cells.duplicated(identity).any()
-    if not table.raters and not is_long:
+    sheet_columns = own_sheet_columns(clips)
+    if not sheet_columns:
         return clips, []
-    rating_columns = {*table.raters, "rater", "label", *BOOKKEEPING}
-    dropped = [column for column in table.cells if column in rating_columns or is_derived(column)]
-    return replace(clips, cells=clips.cells.drop(columns=dropped).drop_duplicates(identity)), [table]
+    identity = [column for column in CLIP_IDENTITY if column in clips]
+    return replace(clips, cells=clips.cells.drop(columns=sheet_columns).drop_duplicates(identity)), [table]
+
+
+def _label_name(clips: Table) -> str:
+    return name_of_label(clips.headers["label"]) if "label" in clips else ""

@@ -35,6 +35,9 @@ class Agreement:
             "within a rater": self.within,
         }
         lines = [f"{self.statistic} {what}: {value:.2f}" for what, value in figures.items() if not math.isnan(value)]
+        if len(self.raters) > 1 and self.shared_units < FEWEST_UNITS:
+            shared = count(self.shared_units, "unit")
+            lines.insert(0, f"The raters share {shared}: too few to compare them, which takes {FEWEST_UNITS}.")
         if not math.isnan(self.r_with_others):
             lines.append(f"One rater's r with the others' mean: {self.r_with_others:.2f}")
         table = self.raters.dropna(axis=1, how="all").to_string(float_format="{:.2f}".format, na_rep="-")

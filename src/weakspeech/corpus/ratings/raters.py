@@ -7,6 +7,10 @@ import pandas as pd
 
 PRIOR_RATINGS = 5  # a rater is taken to be like the others until there are more shared ratings than about this
 ROUNDS = 200
+# Ratings of one unit that lie this many times the middle half of the scale apart hold a wild cell. Real ones differ
+# by at most the whole scale, which is about twice its middle half.
+WILD_SPREAD = 3
+FEWEST_SHARED = 3  # with fewer shared units, a rater's bias and error say nothing
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,37 +39,63 @@ def _combine_numbers(ratings: pd.DataFrame) -> Consensus:
     """Fit rating = the unit's value + the rater's bias + noise of the rater's own variance.
 
     Only units that raters share tell them apart, so a rater who was given the severe cases is not taken to be harsh.
+    A unit with a wild cell tells nothing of the raters, so that the cell moves no other unit's label.
     """
     means = ratings.groupby(["clip", "rater"], sort=False).label.mean().reset_index()
-    (unit, units), (rater, names) = pd.factorize(means["clip"]), pd.factorize(means.rater)
+    unit, units = pd.factorize(means["clip"])
+    rater, names = pd.factorize(means.rater)
     given = means.label.to_numpy(float)
-    shared = np.bincount(unit)[unit] > 1
-    bias, variance = np.zeros(len(names)), np.ones(len(names))
+    is_shared = np.bincount(unit)[unit] > 1
+    is_wild = means["clip"].isin(_wild_units(ratings)).to_numpy()
+    telling = is_shared & ~is_wild
 
-    def by_rater(values: np.ndarray) -> np.ndarray:
-        return np.bincount(rater, values, len(names))
+    bias, variance = _fit_raters(pd.factorize(unit[telling])[0], rater[telling], given[telling], len(names))
+    values = np.bincount(unit, _weights(unit, variance[rater]) * (given - bias[rater]))
+    values = np.clip(values, ratings.label.min(), ratings.label.max())
+    if is_shared.any():
+        values = values.round(6)  # so that raters who agree give exactly their rating
 
-    def estimate() -> tuple[np.ndarray, np.ndarray]:
-        share = 1 / variance[rater] / np.bincount(unit, 1 / variance[rater])[unit]
-        return np.bincount(unit, share * (given - bias[rater])), share
+    is_compared = np.bincount(rater[telling], minlength=len(names)) >= FEWEST_SHARED
+    raters = pd.DataFrame({"units": np.bincount(rater), "bias": bias, "error_sd": np.sqrt(variance)}, names)
+    raters.loc[~is_compared, ["bias", "error_sd"]] = np.nan
+    return Consensus(pd.Series(values, units), raters)
 
-    for _ in range(ROUNDS if shared.any() else 0):
-        value, share = estimate()
-        residual = given - bias[rater] - value[unit]
-        step = (by_rater(residual) - bias) / (by_rater(shared) + 1)  # the 1 draws a bias towards none
-        freedom = 1 - share  # a rating that helped to set the value lies nearer to it
-        pooled = max((residual**2).sum() / freedom.sum(), 1e-12)
-        updated = (by_rater(residual**2) + PRIOR_RATINGS * pooled) / (by_rater(freedom) + PRIOR_RATINGS)
+
+def _wild_units(ratings: pd.DataFrame) -> pd.Index:
+    lower, upper = np.percentile(ratings.label.unique(), [25, 75])
+    by_unit = ratings.groupby("clip").label
+    spreads = by_unit.max() - by_unit.min()
+    return spreads.index[spreads > WILD_SPREAD * (upper - lower)]
+
+
+def _weights(unit: np.ndarray, variances: np.ndarray) -> np.ndarray:
+    """Each rating's part in its unit's value, by the inverse of its variance."""
+    precisions = 1 / variances
+    return precisions / np.bincount(unit, precisions)[unit]
+
+
+def _fit_raters(unit: np.ndarray, rater: np.ndarray, given: np.ndarray, raters: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each rater's bias and error variance, from the ratings of shared units, by turns with the units' values."""
+
+    def sum_by_rater(values: np.ndarray) -> np.ndarray:
+        return np.bincount(rater, values, raters)
+
+    bias, variance = np.zeros(raters), np.ones(raters)
+    shared = np.bincount(rater, minlength=raters)
+    for _ in range(ROUNDS if len(given) else 0):
+        weights = _weights(unit, variance[rater])
+        unbiased = given - bias[rater]
+        residuals = unbiased - np.bincount(unit, weights * unbiased)[unit]
+        step = (sum_by_rater(residuals) - bias) / (shared + 1)  # the 1 draws a bias towards none
+        freedom = 1 - weights  # a rating that helped to set the value lies nearer to it
+        pooled = max((residuals**2).sum() / freedom.sum(), 1e-12)
+        updated = (sum_by_rater(residuals**2) + PRIOR_RATINGS * pooled) / (sum_by_rater(freedom) + PRIOR_RATINGS)
         settled = np.allclose(updated, variance, rtol=1e-6, atol=0) and np.abs(step).max() < 1e-6 * pooled**0.5
         bias, variance = bias + step, updated
-        bias -= bias[by_rater(shared) > 0].mean() * (by_rater(shared) > 0)
+        bias[shared > 0] -= bias[shared > 0].mean()
         if settled:
             break
-
-    value = np.clip(estimate()[0], ratings.label.min(), ratings.label.max())
-    compared = np.where(by_rater(shared) > 0, 1, np.nan)
-    table = {"units": np.bincount(rater), "bias": bias * compared, "error_sd": variance**0.5 * compared}
-    return Consensus(pd.Series(value.round(6) if shared.any() else value, units), pd.DataFrame(table, names))
+    return bias, variance
 
 
 def _combine_classes(ratings: pd.DataFrame) -> Consensus:

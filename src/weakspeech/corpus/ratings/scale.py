@@ -1,9 +1,10 @@
 """What the ratings are: numbers, ordered classes or unordered classes."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass
 from itertools import pairwise
+from numbers import Real
 from typing import Literal
 
 import numpy as np
@@ -11,10 +12,17 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from weakspeech.corpus.corpus import Corpus
+from weakspeech.corpus.tables.columns import words
 from weakspeech.corpus.tables.tables import cell_text
 from weakspeech.corpus.tables.values import fold, refuse, to_number
-from weakspeech.corpus.wording import quoted
+from weakspeech.corpus.wording import option, quoted
 from weakspeech.errors import InputError
+
+GRADE_WORDS = frozenset({"mild", "moderate", "severe", "profound"})
+OTHER_GRADE_WORDS = frozenset(
+    {"none", "no", "normal", "healthy", "control", "controls", "typical", "unimpaired", "absent", "wnl"}
+    | {"minimal", "slight", "borderline", "marked", "extreme", "mildly", "moderately", "severely"}
+)
 
 
 @dataclass(frozen=True)
@@ -51,24 +59,32 @@ class Scale:
 
 
 def find_scale(corpus: Corpus, classes: Sequence[str] = (), cuts: Sequence[float] = ()) -> Scale:
-    """The scale that the corpus's labels and the user's `classes` and `cuts` describe together."""
-    names = tuple(cell_text(name).strip() for name in classes)
+    """The scale that the corpus's labels and the user's `classes` and `cuts` describe together.
+
+    Without `classes`, the order that a sheet or an ordered Categorical has stated is used.
+    """
+    names, cuts = as_classes(classes), as_cuts(cuts)
+    if not names and not cuts and corpus.stated.ordered:
+        names = corpus.stated.classes
     _check_options(names, cuts)
     labels = corpus.clips.label.to_numpy(object)
     distinct = pd.unique(labels[pd.notna(labels)])
     in_words = any(isinstance(label, str) for label in distinct)
     if len(cuts) and in_words:
         raise InputError(
-            f"{corpus.name}: --cuts divides numbers, but the ratings are the classes {quoted(distinct)}. "
-            "Leave --cuts out, and give their order with --classes."
+            f"{corpus.name}: `cuts=` divides numbers, but the ratings are the classes {quoted(distinct)}. "
+            "Leave `cuts=` out, and give their order with `classes=`."
         )
     if len(cuts):
         scale = Scale("numeric", names or _class_names(cuts), tuple(cuts))
     elif names:
         scale = Scale("ordered", names)
-        _check_known(corpus, scale, "" if in_words else ", or divide the numbers with --cuts")
+        _check_known(corpus, scale, "" if in_words else ", or divide the numbers with `cuts=`")
+    elif in_words:
+        scale = Scale("unordered", tuple(sorted(map(str, distinct), key=fold)))
+        _check_grades(corpus, scale.classes)
     else:
-        scale = Scale("unordered", tuple(sorted(map(str, distinct), key=fold))) if in_words else Scale("numeric")
+        scale = Scale("numeric")
     if len(distinct) and len(np.unique(scale.encode(distinct))) == 1:
         raise InputError(
             f'{corpus.name}: every rating is "{cell_text(distinct[0])}", so there is nothing to learn from them. '
@@ -77,13 +93,47 @@ def find_scale(corpus: Corpus, classes: Sequence[str] = (), cuts: Sequence[float
     return scale
 
 
+def as_classes(classes: object) -> tuple[str, ...]:
+    """The user's `classes`, which must come in an order."""
+    if classes is None:
+        return ()
+    if isinstance(classes, str | Set) or not isinstance(classes, Iterable):
+        raise InputError(
+            f'`classes=` needs a list in order from the lowest, as in `classes=["mild", "severe"]`. It has {classes!r}.'
+        )
+    return tuple(cell_text(name).strip() for name in classes)
+
+
+def as_cuts(cuts: object) -> tuple[float, ...]:
+    """The user's `cuts`: one number, or several."""
+    if cuts is None:
+        return ()
+    numbers = list(cuts) if isinstance(cuts, Iterable) and not isinstance(cuts, str) else [cuts]
+    if not all(isinstance(number, Real) for number in numbers):
+        raise InputError(f"`cuts=` needs numbers that rise, as in `cuts=[30, 60]`. It has {cuts!r}.")
+    return tuple(map(float, numbers))
+
+
+def _check_grades(corpus: Corpus, classes: tuple[str, ...]) -> None:
+    """Among grades such as mild and severe, any other word is more likely a remark than a class."""
+    if sum(not GRADE_WORDS.isdisjoint(words(name)) for name in classes) < 2:
+        return
+    strays = [name for name in classes if (GRADE_WORDS | OTHER_GRADE_WORDS).isdisjoint(words(name))]
+    if strays and 2 * len(strays) < len(classes) and not corpus.stated.classes:
+        labels = corpus.text("label").to_numpy(object)
+        advice = "Labels that are no grade like the others. Mend them or leave them blank, or list all in `classes=`"
+        refuse(np.isin(labels, strays), labels, corpus.where, advice)
+
+
 def _check_options(names: tuple[str, ...], cuts: Sequence[float]) -> None:
     if len(names) == 1 or "" in names or len(set(map(fold, names))) < len(names):
-        raise InputError(f"--classes needs two or more different names, as in mild,severe. It has {quoted(names)}.")
+        raise InputError(f"`classes=` needs two or more different names. It has {quoted(names)}.")
     if not np.isfinite(cuts).all() or (np.diff(cuts) <= 0).any():
-        raise InputError(f"--cuts needs numbers that rise, as in 30,60. It has {quoted(map(cell_text, cuts))}.")
+        raise InputError(
+            f"`cuts=` needs numbers that rise, as in `cuts=[30, 60]`. It has {quoted(map(cell_text, cuts))}."
+        )
     if names and len(cuts) and len(names) != len(cuts) + 1:
-        raise InputError(f"--cuts makes {len(cuts) + 1} classes, but --classes names {len(names)}: {quoted(names)}.")
+        raise InputError(f"`cuts=` makes {len(cuts) + 1} classes, but `classes=` names {len(names)}: {quoted(names)}.")
 
 
 def _class_names(cuts: Iterable[float]) -> tuple[str, ...]:
@@ -103,5 +153,5 @@ def _check_known(corpus: Corpus, scale: Scale, advice: str) -> None:
     known = {"", *map(fold, scale.classes), *(cell_text(to_number(name)) for name in scale.classes)}
     texts = np.array([cell_text(label) for label in labels], dtype=object)
     unknown = np.array([fold(text) not in known for text in texts], dtype=bool)
-    headline = f"Labels that are not among --classes {','.join(scale.classes)}. Mend them, add the class{advice}"
+    headline = f"Labels that are not among {option('classes', scale.classes)}. Mend them, add the class{advice}"
     refuse(unknown, texts, lambda at: corpus.where(clips[at]), headline)

@@ -38,7 +38,8 @@ class Table:
     name: str
     path: Path | None
     headers: dict[str, str]  # each column's header as written
-    raters: dict[str, str]  # the rater of each column of a wide sheet
+    chosen: Mapping[str, str]  # the header of each role that the user has settled
+    dimensions: tuple[str, ...] = ()  # those that the user wants, if any are named
 
     def __contains__(self, column: str) -> bool:
         return column in self.cells
@@ -151,7 +152,7 @@ def _table(
     cells = pd.DataFrame(list(body.values()), index=list(body), columns=header, dtype=object)
     named = [cell for cell in header if cell and not re.fullmatch(r"unnamed\d+", key(cell))]  # pandas's name for none
 
-    roles, raters = recognise(named, chosen, name)
+    roles = recognise(named, chosen, name)
     columns = {cell: role for role, cell in roles.items()}
     for cell in named:  # a column that lost its role to another must not keep the role's name
         columns.setdefault(cell, f"other {cell}" if cell in roles or cell in chosen else cell)
@@ -161,7 +162,7 @@ def _table(
     cells = cells[named].rename(columns=columns)
     if "text" in cells:
         cells["text"] = cells["text"].map(tidy_prompt).astype(object)
-    return Table(cells, name, path, headers, raters)
+    return Table(cells, name, path, headers, chosen)
 
 
 def _checked_header(header: list[str], name: str) -> list[str]:

@@ -9,6 +9,7 @@ from weakspeech.corpus.tables.tables import FORMULA, JSON_SUFFIXES
 from weakspeech.corpus.tables.values import NUMBER
 from weakspeech.errors import InputError
 from weakspeech.files import StrPath, atomic
+from weakspeech.suffixes import TABLE, check_suffix
 
 EXCEL_ROWS = 1_048_575
 
@@ -25,6 +26,7 @@ def beside(given: pd.DataFrame, found: pd.DataFrame) -> pd.DataFrame:
 
 def write_table(frame: pd.DataFrame, path: StrPath | None) -> None:
     """Write CSV to standard output, or a file in the form that its suffix names: CSV, TSV, xlsx or JSON Lines."""
+    check_suffix(path, TABLE)
     suffix = Path(path or "").suffix.lower()
     frame = _guarded(frame, typed=suffix in (".xlsx", *JSON_SUFFIXES))
     if path is None:
