@@ -15,7 +15,6 @@ from parselmouth.praat import call
 
 from weakspeech.corpus.audio.spans import RATE, Audio, Span, read_spans
 from weakspeech.features.acoustics import NAMES, measure_acoustics
-from weakspeech.features.acoustics.voice import avqi
 from weakspeech.features.speech import isolate_speech
 
 PERIODS = (0, 0, 0.0001, 0.02, 1.3)  # the whole clip; shortest and longest period; largest step
@@ -45,7 +44,7 @@ def praat_measures(sound: parselmouth.Sound) -> dict[str, float]:
         "f1_hz": call(formants, "Get quantile", 1, 0, 0, "hertz", 0.5),
         "f2_hz": call(formants, "Get quantile", 2, 0, 0, "hertz", 0.5),
     }
-    return found | {"avqi": avqi(found)}
+    return found
 
 
 def agreement(manifest: Path, every: int = 1, oracle: Callable = praat_measures) -> pd.DataFrame:

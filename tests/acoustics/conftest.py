@@ -7,4 +7,4 @@ from weakspeech.features.speech import isolate_speech
 @pytest.fixture(scope="session")
 def measure():
     """The acoustic measures of a recording, by name."""
-    return lambda samples: dict(zip(NAMES, measure_acoustics(isolate_speech(samples)), strict=True))
+    return lambda samples, kind="": dict(zip(NAMES, measure_acoustics(isolate_speech(samples), kind), strict=True))

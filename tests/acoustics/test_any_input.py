@@ -19,7 +19,7 @@ from weakspeech.features import recording
 from weakspeech.features.acoustics import DESCRIPTIONS, NAMES, PAPER_FAMILIES, measure_acoustics, tracks
 from weakspeech.features.acoustics.summary import summarise
 from weakspeech.features.speech import find_speech, isolate_speech
-from weakspeech.synthesis import Voice, sentence, vowel
+from weakspeech.synthesis import Voice, repetitions, sentence, vowel
 
 ROOT = Path(__file__).parents[2]
 DAMAGE = runpy.run_path(str(ROOT / "benchmarks/measure_stability.py"))["DAMAGE"]
@@ -27,7 +27,7 @@ HOARSE = Voice(f0_hz=170, jitter_pct=1, shimmer_pct=5, hnr_db=16)
 
 
 def test_every_name_is_measured_and_documented():
-    produced = summarise(isolate_speech(vowel())) | summarise(isolate_speech(sentence(pauses_s=[0.5])))
+    produced = [name for task in (vowel, sentence, repetitions) for name in summarise(isolate_speech(task()))]
     assert set(produced) == set(NAMES) == set(DESCRIPTIONS)
     page = (ROOT / "docs/measures.md").read_text(encoding="utf-8")
     numbered = ("mfcc", "band_", "silence_")

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
 
-from weakspeech.features.acoustics.voice import avqi
+from weakspeech.features.acoustics.voice import avqi_regression
 from weakspeech.synthesis import VOWELS, Voice, sentence, vowel
 
 TIMES = np.arange(32000) / 16000
@@ -74,9 +74,9 @@ def test_alternating_pulses_are_rough(measure):
 @pytest.mark.parametrize("task", [vowel, sentence])
 def test_every_step_to_a_whisper_looks_worse(measure, task):
     steps = [measure(task(Voice(hnr_db=hnr_db))) for hnr_db in (30, 18, 8, -30)]
-    for name in ("cpps_db", "cpps_masked_db", "hnr_db", "hnr_masked_db"):
+    for name in ("cpps_db", "cpps_phonated_db", "cpps_masked_db", "hnr_db", "hnr_masked_db"):
         assert (np.diff([step[name] for step in steps]) < 0).all(), name
-    for name in ("jitter_median_pct", "shimmer_median_pct", "shimmer_pct", "avqi"):
+    for name in ("jitter_median_pct", "shimmer_median_pct", "shimmer_pct", "hoarseness_index"):
         assert (np.diff([step[name] for step in steps]) > 0).all(), name
     whisper = steps[-1]
     assert whisper["jitter_pct"] > 5
@@ -114,4 +114,4 @@ def test_slope_and_tilt(measure):
 
 def test_avqi_by_hand():
     found = {"cpps_db": 10, "hnr_db": 20, "shimmer_pct": 5, "shimmer_db": 0.5, "slope_db": -20, "tilt_db": -10}
-    assert avqi(found) == approx((4.152 - 1.77 - 0.12 - 0.185 + 0.4705 - 0.2 - 0.93) * 2.8902)
+    assert avqi_regression(**found) == approx((4.152 - 1.77 - 0.12 - 0.185 + 0.4705 - 0.2 - 0.93) * 2.8902)

@@ -16,4 +16,12 @@ class Correction(NamedTuple):
 
 
 # By the name that the file holds. A measure that is not listed is read as it was.
-FORMAT_1: dict[str, Correction] = {}
+FORMAT_1: dict[str, Correction] = {
+    # The same values, under names that claim no standard
+    "cpps_db": Correction("cpps_phonated_db"),
+    "avqi": Correction("hoarseness_index"),
+    "repetition_rate_hz": Correction("loudness_peak_rate_hz"),
+    # Syllables were peaks of loudness, and are now vowel nuclei
+    "syllable_rate_hz": Correction("syllable_rate_hz", 0.93, 0.3),
+    "articulation_rate_hz": Correction("articulation_rate_hz", 0.93, 0.3),
+}

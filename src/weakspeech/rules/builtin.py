@@ -20,7 +20,7 @@ _FAMILIES: dict[str, tuple[Material, dict[str, Higher | None]]] = {
             "subharmonic_pct": "worse",
             "pitch_break_share": "worse",
             "voice_break_share": "worse",
-            "avqi": "worse",
+            "hoarseness_index": "worse",
         },
     ),
     "steadiness": (

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from weakspeech.features.acoustics.catalogue import DESCRIPTIONS, PAPER_FAMILIES
+from weakspeech.features.acoustics.catalogue import DESCRIPTIONS, NOT_FOR_MODELS, PAPER_FAMILIES
 
-__all__ = ["DESCRIPTIONS", "NAMES", "PAPER_FAMILIES", "VERSION", "measure_acoustics"]
+__all__ = ["DESCRIPTIONS", "NAMES", "NOT_FOR_MODELS", "PAPER_FAMILIES", "VERSION", "measure_acoustics"]
 
-VERSION = 4  # part of the cache's key: raise it when any value changes
+VERSION = 5  # part of the cache's key: raise it when any value changes
 NAMES = tuple(DESCRIPTIONS)
 
 

@@ -6,10 +6,11 @@ import numpy as np
 
 from weakspeech.features.acoustics import spectra
 from weakspeech.features.acoustics.catalogue import BANDS, MFCC_MEANS, MFCC_SPREADS
-from weakspeech.features.acoustics.series import mean, quantiles
-from weakspeech.features.acoustics.tracks import FEWEST_FRAMES, FRAME_RATE, Tracks
+from weakspeech.features.acoustics.series import mean, median, quantiles
+from weakspeech.features.acoustics.tracks import FEWEST_FRAMES, FORMANT_STRIDE, FRAME_RATE, Tracks
 
-BOUNDARY_DB = 2.0  # least change of the mel spectrum over 40 ms that divides two sounds
+CHANGE_FRAMES = 4  # 40 ms, about the length of a transition between two sounds
+BOUNDARY_DB = 2.0  # least change of the mel spectrum in that time that divides two sounds
 
 
 def formant_movement(tracks: Tracks, held: bool) -> dict[str, float]:
@@ -17,21 +18,27 @@ def formant_movement(tracks: Tracks, held: bool) -> dict[str, float]:
     f1, f2 = tracks.formants_hz[tracks.formants_hz[:, 0] > 0].T
     if len(f1) < FEWEST_FRAMES:
         return {}
-    (f1_low, f1_hz, f1_high), (f2_low, f2_hz, f2_high) = (quantiles(values, 0.1, 0.5, 0.9) for values in (f1, f2))
+    f1_low, f1_hz, f1_high = quantiles(f1, 0.1, 0.5, 0.9)
+    f2_low, f2_hz, f2_high = quantiles(f2, 0.1, 0.5, 0.9)
     found = {"f1_hz": f1_hz, "f2_hz": f2_hz}
     if held:
-        (stray,) = quantiles(np.hypot(f1 / f1_hz - 1, f2 / f2_hz - 1), 0.5)
-        return found | {"formant_instability_pct": 100 * stray}
-    steps_hz = np.abs(tracks.formants_hz[2:, 1] - tracks.formants_hz[:-2, 1])
+        distances = np.hypot(f1 / f1_hz - 1, f2 / f2_hz - 1)
+        return found | {"formant_instability_pct": 100 * median(distances)}
+
+    f1_range_hz, f2_range_hz = f1_high - f1_low, f2_high - f2_low
+    f2_track = tracks.formants_hz[:, 1]
+    steps_hz = np.abs(f2_track[FORMANT_STRIDE:] - f2_track[:-FORMANT_STRIDE])
+    usual_step_hz = median(steps_hz[~np.isnan(steps_hz)])
     return found | {
-        "f1_range_hz": f1_high - f1_low,
-        "f2_range_hz": f2_high - f2_low,
-        "f2_speed_hz_per_s": quantiles(steps_hz[steps_hz >= 0], 0.5)[0] * FRAME_RATE / 2,
-        "vowel_space_khz2": (f1_high - f1_low) * (f2_high - f2_low) / 2e6,
+        "f1_range_hz": f1_range_hz,
+        "f2_range_hz": f2_range_hz,
+        "f2_speed_hz_per_s": usual_step_hz * FRAME_RATE / FORMANT_STRIDE,
+        "vowel_space_khz2": f1_range_hz * f2_range_hz / 2 / 1000**2,
     }
 
 
 def spectrum_summary(tracks: Tracks) -> dict[str, float]:
+    """The mean and spread of the sounding frames' spectra, and how fast they change."""
     sounding = tracks.sounding
     count = np.count_nonzero(sounding)
     if count < FEWEST_FRAMES:
@@ -40,19 +47,29 @@ def spectrum_summary(tracks: Tracks) -> dict[str, float]:
     means = mfcc.sum(axis=0) / count
     mfcc -= means
     variances = np.einsum("ij,ij->j", mfcc, mfcc) / count
+
     power = tracks.bands[sounding, spectra.PLAIN].sum(axis=0, dtype=np.float64) / count
     power += spectra.BAND_FLOOR[spectra.PLAIN]
+    band_levels_db = 10 * np.log10(power / power.sum())
 
-    delta = tracks.mfcc_db[4:] - tracks.mfcc_db[:-4]
-    change = np.sqrt(np.einsum("ij,ij->i", delta, delta))
-    inner = change[2:-2]
-    peak = (inner > np.maximum(change[1:-3], change[:-4])) & (inner >= np.maximum(change[3:-1], change[4:]))
-    boundaries = np.count_nonzero(peak & (inner > BOUNDARY_DB) & sounding[4:-4])
+    differences = tracks.mfcc_db[CHANGE_FRAMES:] - tracks.mfcc_db[:-CHANGE_FRAMES]
+    change_db = np.sqrt(np.einsum("ij,ij->i", differences, differences))
+    sounding_midway = sounding[CHANGE_FRAMES // 2 : -CHANGE_FRAMES // 2]
+    phones = 1 + _count_boundaries(change_db, sounding_midway)
     return {
         "mfcc_spread_db": math.sqrt(variances.sum()),
-        "spectral_change_db": mean(change[sounding[2:-2]]),
-        "phone_s": count / FRAME_RATE / (boundaries + 1),
-        **dict(zip(BANDS, (10 * np.log10(power / power.sum())).tolist(), strict=True)),
+        "spectral_change_db": mean(change_db[sounding_midway]),
+        "phone_s": count / FRAME_RATE / phones,
+        **dict(zip(BANDS, band_levels_db.tolist(), strict=True)),
         **dict(zip(MFCC_MEANS, means.tolist(), strict=True)),
         **dict(zip(MFCC_SPREADS, np.sqrt(variances).tolist(), strict=True)),
     }
+
+
+def _count_boundaries(change_db: np.ndarray, sounding: np.ndarray) -> int:
+    """Frames where the spectrum changes faster than in the two on either side."""
+    inner = change_db[2:-2]
+    before = np.maximum(change_db[1:-3], change_db[:-4])
+    after = np.maximum(change_db[3:-1], change_db[4:])
+    is_peak = (inner > before) & (inner >= after)
+    return int(np.count_nonzero(is_peak & (inner > BOUNDARY_DB) & sounding[2:-2]))

@@ -18,6 +18,7 @@ MFCC_SPREADS = tuple(f"mfcc{order}_sd_db" for order in range(1, MFCC_COUNT + 1))
 _TABLE = {
     # Voice quality
     "cpps_db": ("Cepstral peak prominence", "dB"),
+    "cpps_phonated_db": ("Cepstral peak prominence while phonating", "dB"),
     "cpps_masked_db": ("Cepstral peak prominence in standard noise", "dB"),
     "cpps_sd_db": ("Spread of cepstral peak prominence", "dB"),
     "hnr_db": ("Harmonics-to-noise ratio", "dB"),
@@ -36,7 +37,7 @@ _TABLE = {
     "slope_db": ("Spectral slope", "dB"),
     "tilt_db": ("Spectral tilt", "dB"),
     "h1_h2_db": ("First harmonic over second", "dB"),
-    "avqi": ("Voice quality index (AVQI-like)", "index"),
+    "hoarseness_index": ("Hoarseness index", "index"),
     # Pitch and loudness
     "f0_hz": ("Pitch", "Hz"),
     "f0_sd_st": ("Pitch variation", "semitones"),
@@ -48,6 +49,7 @@ _TABLE = {
     "loudness_sd_db": ("Loudness variation", "dB"),
     "loudness_slope_db_per_s": ("Loudness trend", "dB/s"),
     # Held vowels
+    "phonation_s": ("Longest phonation", "s"),
     "f0_tremor_pct": ("Pitch tremor", "%"),
     "f0_tremor_hz": ("Rate of pitch tremor", "Hz"),
     "f0_drift_pct": ("Slow instability of pitch", "%"),
@@ -65,6 +67,7 @@ _TABLE = {
     "syllable_interval_cv_pct": ("Irregularity of syllable timing", "%"),
     "syllable_peak_sd_db": ("Irregularity of syllable loudness", "dB"),
     "syllable_depth_db": ("Contrast between syllables and their edges", "dB"),
+    "loudness_peak_rate_hz": ("Rate of loudness peaks", "Hz"),
     "repetition_rate_hz": ("Rate of repeated syllables", "syllables/s"),
     "repetition_strength": ("Regularity of repeated syllables", "correlation"),
     "rhythm_peak_hz": ("Strongest rhythm", "Hz"),
@@ -80,12 +83,19 @@ _TABLE = {
     "vowel_space_khz2": ("Vowel space", "kHz²"),
     "mfcc_spread_db": ("Variety of speech sounds", "dB"),
     "spectral_change_db": ("Speed of spectral change", "dB"),
+    # Whether the sound is a voice
+    "tone_share": ("Steady tones", "share"),
+    "in_tune_share": ("Pitch on a musical scale", "share"),
+    "formant_depth_db": ("Depth between resonances", "dB"),
     # Spectrum
     **{name: (f"Level from {low} to {high} Hz", "dB") for name, (low, high) in BANDS.items()},
     **{name: (f"Mean of MFCC {order}", "dB") for order, name in enumerate(MFCC_MEANS, 1)},
     **{name: (f"Spread of MFCC {order}", "dB") for order, name in enumerate(MFCC_SPREADS, 1)},
 }
 DESCRIPTIONS = {name: Description(*row) for name, row in _TABLE.items()}
+
+# These screen a clip, or depend on where it was cut. They are reported, and no model reads them.
+NOT_FOR_MODELS = ("phonation_s", "tone_share", "in_tune_share", "formant_depth_db")
 
 # Kumar and Narayanan give the families and their sizes, but not the statistics: these 13 are a reconstruction.
 PAPER_FAMILIES: dict[str, tuple[str, ...]] = {

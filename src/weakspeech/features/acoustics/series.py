@@ -21,6 +21,11 @@ def quantiles(values: np.ndarray, *shares: float) -> list[float]:
     return [float(ordered[round(share * (len(values) - 1))]) if len(values) else math.nan for share in shares]
 
 
+def median(values: np.ndarray) -> float:
+    """One of the values, also where their number is even."""
+    return quantiles(values, 0.5)[0]
+
+
 def runs(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Where each run of True starts, and where it stops (exclusive)."""
     padded = np.zeros(len(mask) + 2, bool)

@@ -11,7 +11,11 @@ from weakspeech.features.acoustics.pitch import PAD
 from weakspeech.features.speech import HOP, LEVEL
 
 MEL_BANDS = 20
+MEL_KNEE_HZ = 700  # the mel scale is linear below this, and logarithmic above
+MEL_BOTTOM_HZ = 60  # the lowest pitch
 MEL_TOP_HZ = 3800  # so that telephone and studio recordings give the same MFCCs
+VOWEL_BAND_HZ = (250, 2500)  # F1 and F2, without the voice bar of a stop or the hiss of a fricative
+WHOLE_BAND_HZ = (50, 8000)  # all but rumble
 FLOOR_DB = -25  # white noise this far under the speech is added to the bands, so that fainter noise hardly matters
 
 
@@ -21,15 +25,17 @@ def _window(width: int, size: int) -> np.ndarray:
     return (window * np.sqrt(2 * size / (window @ window)) / LEVEL).astype(np.float32)
 
 
-SHORT, LONG = _window(400, 512), _window(1024, 1024)
+SHORT = _window(400, 512)  # 25 ms, for the course of the spectrum
+LONG = _window(1024, 1024)  # 64 ms, which resolves the harmonics of a low voice
 SHORT_HZ = np.fft.rfftfreq(len(SHORT), 1 / RATE)
 
 
 def _filters() -> np.ndarray:
     """Rows of weights on the short spectrum: mel bands, plain bands, the vowel band and the whole."""
-    corners = 700 * (np.geomspace(1 + 60 / 700, 1 + MEL_TOP_HZ / 700, MEL_BANDS + 2) - 1)
+    corners = np.geomspace(MEL_KNEE_HZ + MEL_BOTTOM_HZ, MEL_KNEE_HZ + MEL_TOP_HZ, MEL_BANDS + 2) - MEL_KNEE_HZ
     mel = [np.interp(SHORT_HZ, corners[band : band + 3], [0, 1, 0]) for band in range(MEL_BANDS)]
-    plain = [(low <= SHORT_HZ) & (high > SHORT_HZ) for low, high in [*pairwise(BAND_EDGES_HZ), (250, 2500), (50, 8000)]]
+    edges_hz = [*pairwise(BAND_EDGES_HZ), VOWEL_BAND_HZ, WHOLE_BAND_HZ]
+    plain = [(low <= SHORT_HZ) & (high > SHORT_HZ) for low, high in edges_hz]
     return np.array(mel + plain, np.float32)
 
 
@@ -42,11 +48,11 @@ _COSINES = np.cos(np.pi / MEL_BANDS * np.outer(np.arange(MEL_BANDS) + 0.5, np.ar
 _COSINES = (_COSINES * np.sqrt(2) / MEL_BANDS).astype(np.float32)
 
 
-def transform(padded: np.ndarray, count: int, window: np.ndarray, stride: int = 1) -> np.ndarray:
-    """The complex spectrum around the centre of every `stride`th of `count` frames."""
-    frames = np.empty((-(-count // stride), len(window)), np.float32)
-    _cut_frames(padded, window, stride, frames)
-    return np.fft.rfft(frames, norm="forward")  # with its default norm, NumPy works in double precision
+def transform(padded: np.ndarray, frames: np.ndarray, window: np.ndarray) -> np.ndarray:
+    """The complex spectrum around the centre of each of the numbered frames."""
+    windowed = np.empty((len(frames), len(window)), np.float32)
+    _cut_frames(padded, window, frames, windowed)
+    return np.fft.rfft(windowed, norm="forward")  # with its default norm, NumPy works in double precision
 
 
 def power_of(spectra: np.ndarray, bins: int) -> np.ndarray:
@@ -65,15 +71,16 @@ def band_powers(power: np.ndarray) -> np.ndarray:
 
 def mel_cepstra(bands: np.ndarray) -> np.ndarray:
     """MFCCs 1 to 12 of each frame, in dB."""
-    return 10 * np.log10(bands[:, MEL] + BAND_FLOOR[MEL]) @ _COSINES
+    log_power = np.log(bands[:, MEL] + BAND_FLOOR[MEL])  # NumPy's log10 takes four times as long
+    return np.float32(10 / np.log(10)) * (log_power @ _COSINES)
 
 
 @kernel
-def _cut_frames(padded: np.ndarray, window: np.ndarray, stride: int, frames: np.ndarray) -> None:
-    for frame in range(len(frames)):
-        samples = padded[PAD + frame * stride * HOP + (HOP - len(window)) // 2 :]
+def _cut_frames(padded: np.ndarray, window: np.ndarray, frames: np.ndarray, windowed: np.ndarray) -> None:
+    for row in range(len(frames)):
+        samples = padded[PAD + frames[row] * HOP + (HOP - len(window)) // 2 :]
         for i in range(len(window)):
-            frames[frame, i] = samples[i] * window[i]
+            windowed[row, i] = samples[i] * window[i]
 
 
 @kernel

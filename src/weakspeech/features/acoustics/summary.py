@@ -3,21 +3,26 @@
 import numpy as np
 
 from weakspeech.features.acoustics.articulation import formant_movement, spectrum_summary
+from weakspeech.features.acoustics.cpps import cpps_db
 from weakspeech.features.acoustics.prosody import prosody
 from weakspeech.features.acoustics.timing import is_held, timing
 from weakspeech.features.acoustics.tracks import track
 from weakspeech.features.acoustics.voice import voice_quality
+from weakspeech.features.acoustics.voice_likeness import voice_likeness
 from weakspeech.features.kinds import VOWEL
 
 
 def summarise(speech: np.ndarray, kind: str = "") -> dict[str, float]:
     """The measures that apply to `speech`, by name."""
     tracks = track(speech)
-    held = kind == VOWEL if kind else is_held(tracks)
-    return (
-        voice_quality(tracks)
-        | prosody(tracks, held)
-        | timing(tracks, held)
-        | formant_movement(tracks, held)
-        | spectrum_summary(tracks)
-    )
+    if not kind and is_held(tracks):
+        kind = VOWEL
+    return {
+        "cpps_db": cpps_db(speech),
+        **voice_quality(tracks),
+        **prosody(tracks, held=kind == VOWEL),
+        **timing(tracks, kind),
+        **formant_movement(tracks, held=kind == VOWEL),
+        **spectrum_summary(tracks),
+        **voice_likeness(tracks),
+    }

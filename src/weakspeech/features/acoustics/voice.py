@@ -4,12 +4,13 @@ import numpy as np
 
 from weakspeech.features.acoustics import cycles, spectra
 from weakspeech.features.acoustics.catalogue import BAND_EDGES_HZ
-from weakspeech.features.acoustics.series import decibels, fit_line, mean, quantiles, spread
-from weakspeech.features.acoustics.tracks import FEWEST_FRAMES, Tracks
+from weakspeech.features.acoustics.series import decibels, fit_line, mean, median, spread
+from weakspeech.features.acoustics.tracks import FEWEST_FRAMES, Tracks, voice_frames
 
-MASK_SHARE = 0.01  # of each frame's power, taken as noise
+MASK_SHARE = 0.01  # of each frame's power, taken as noise: 20 dB, above which HNR tells more of the room
 PAIRED = 0.8  # a period whose halves correlate so well is a pair of cycles
 PITCH_BREAK_RATIO = 1.2  # about 3 semitones within 10 ms
+UPPER_BAND_RATIO = 9  # the slope's upper band counts as 1 to 10 kHz, nine times as wide as the lower
 
 _EDGES_HZ = np.array(BAND_EDGES_HZ, float)
 _WIDTHS_HZ, _CENTRES_HZ = np.diff(_EDGES_HZ), (_EDGES_HZ[1:] + _EDGES_HZ[:-1]) / 2
@@ -18,38 +19,37 @@ _LOW, _NARROW = BAND_EDGES_HZ.index(1000), BAND_EDGES_HZ.index(4000)
 
 def voice_quality(tracks: Tracks) -> dict[str, float]:
     """Measured wherever there should be voice, so that a voice that fails scores badly and does not go missing."""
-    frames = tracks.phonated if tracks.phonated.any() else tracks.sounding
+    frames = voice_frames(tracks.phonated, tracks.sounding)
     cpp_db = tracks.cpp_db[frames]
     half, once, twice = tracks.correlation[frames].T
     hnr_db = _harmonicity_db(once)
+    # A subharmonic with a share s of the power makes two cycles correlate better than one, by 2s.
+    gain_by_pairs = np.where(half > PAIRED, once - half, twice - once)
     found = {
-        "cpps_db": mean(cpp_db),
+        "cpps_phonated_db": mean(cpp_db),
         "cpps_masked_db": mean(tracks.masked_cpp_db[frames]),
         "cpps_sd_db": spread(cpp_db),
         "hnr_db": mean(hnr_db),
         "hnr_masked_db": mean(_harmonicity_db(once * (1 - MASK_SHARE))),
         "hnr_sd_db": spread(hnr_db),
-        # A subharmonic with a share s of the power makes two cycles correlate better than one, by 2s.
-        "subharmonic_pct": 50 * mean(np.maximum(np.where(half > PAIRED, once - half, twice - once), 0)),
+        "subharmonic_pct": 100 * mean(np.maximum(gain_by_pairs, 0)) / 2,
         "h1_h2_db": mean(tracks.h1_h2_db[tracks.voiced]),
         **_perturbation(tracks),
         **_breaks(tracks),
         **_slope(tracks.bands[frames, spectra.PLAIN]),
     }
-    return found | {"avqi": avqi(found)}
+    terms = ("cpps_phonated_db", "hnr_db", "shimmer_pct", "shimmer_db", "slope_db", "tilt_db")
+    return found | {"hoarseness_index": avqi_regression(*(found[name] for name in terms))}
 
 
-def avqi(found: dict[str, float]) -> float:
-    """The regression of the Acoustic Voice Quality Index, version 03.01 (Barsties and Maryn 2016), on our measures."""
-    return 2.8902 * (
-        4.152
-        - 0.177 * found["cpps_db"]
-        - 0.006 * found["hnr_db"]
-        - 0.037 * found["shimmer_pct"]
-        + 0.941 * found["shimmer_db"]
-        + 0.01 * found["slope_db"]
-        + 0.093 * found["tilt_db"]
-    )
+def avqi_regression(
+    cpps_db: float, hnr_db: float, shimmer_pct: float, shimmer_db: float, slope_db: float, tilt_db: float
+) -> float:
+    """The formula of the Acoustic Voice Quality Index, version 03.01 (Barsties and Maryn 2016)."""
+    periodicity = -0.177 * cpps_db - 0.006 * hnr_db
+    shimmer = -0.037 * shimmer_pct + 0.941 * shimmer_db
+    spectrum = 0.01 * slope_db + 0.093 * tilt_db
+    return 2.8902 * (4.152 + periodicity + shimmer + spectrum)
 
 
 def _harmonicity_db(correlation: np.ndarray) -> np.ndarray:
@@ -59,7 +59,8 @@ def _harmonicity_db(correlation: np.ndarray) -> np.ndarray:
 
 
 def _perturbation(tracks: Tracks) -> dict[str, float]:
-    sums = tracks.perturbation[tracks.perturbation[:, cycles.CYCLES] > 0].T
+    has_cycles = tracks.perturbation[:, cycles.CYCLES] > 0
+    sums = tracks.perturbation[has_cycles].T
     means = sums.sum(axis=1) / (sums[cycles.CYCLES].sum() or np.nan)
     return {
         "jitter_pct": 100 * means[cycles.JITTER],
@@ -67,8 +68,8 @@ def _perturbation(tracks: Tracks) -> dict[str, float]:
         "shimmer_pct": 100 * means[cycles.SHIMMER],
         "shimmer_db": means[cycles.SHIMMER_DB],
         # In running speech the means are swollen by the edges of syllables, and the medians are not.
-        "jitter_median_pct": 100 * quantiles(sums[cycles.RAP] / sums[cycles.CYCLES], 0.5)[0],
-        "shimmer_median_pct": 100 * quantiles(sums[cycles.SHIMMER] / sums[cycles.CYCLES], 0.5)[0],
+        "jitter_median_pct": 100 * median(sums[cycles.RAP] / sums[cycles.CYCLES]),
+        "shimmer_median_pct": 100 * median(sums[cycles.SHIMMER] / sums[cycles.CYCLES]),
     }
 
 
@@ -87,9 +88,11 @@ def _breaks(tracks: Tracks) -> dict[str, float]:
 def _slope(bands: np.ndarray) -> dict[str, float]:
     """Mean power density above 1 kHz against that below: of the long-term spectrum, and of its straight trend."""
     power = bands.sum(axis=0, dtype=np.float64) + len(bands) * spectra.BAND_FLOOR[spectra.PLAIN] + 1e-12
-    per_hz, _ = fit_line(_CENTRES_HZ[:_NARROW], 10 * np.log10(power / _WIDTHS_HZ)[:_NARROW])
-    trend = _WIDTHS_HZ * 10 ** (per_hz * _CENTRES_HZ / 10)
-    return {
-        name: decibels(values[_LOW:].sum() / values[:_LOW].sum() / 9)  # AVQI's upper band is 1 to 10 kHz
-        for name, values in (("slope_db", power), ("tilt_db", trend))
-    }
+    density_db = 10 * np.log10(power / _WIDTHS_HZ)
+    db_per_hz, _ = fit_line(_CENTRES_HZ[:_NARROW], density_db[:_NARROW])  # in the band that a telephone keeps
+    trend = _WIDTHS_HZ * 10 ** (db_per_hz * _CENTRES_HZ / 10)
+    return {"slope_db": _upper_over_lower_db(power), "tilt_db": _upper_over_lower_db(trend)}
+
+
+def _upper_over_lower_db(band_power: np.ndarray) -> float:
+    return decibels(band_power[_LOW:].sum() / band_power[:_LOW].sum() / UPPER_BAND_RATIO)
