@@ -126,6 +126,12 @@ def test_the_channel_with_speech_is_chosen(record, voice, monkeypatch, other, he
     assert np.array_equal(decode(file).samples, speech)
 
 
+def test_a_steady_vowel_that_fades_beats_a_silent_channel(record):
+    time = np.arange(2 * RATE) / RATE
+    vowel = (0.3 * np.sin(2 * np.pi * 150 * time) * np.minimum(1, time / 0.1)).astype(np.float32)
+    assert np.array_equal(decode(record("x.wav", np.column_stack([0 * vowel, vowel]), subtype="FLOAT")).samples, vowel)
+
+
 def test_a_channel_can_be_named(record, voice):
     file = record("x.wav", np.column_stack([voice(), voice(seed=1) / 8]), subtype="FLOAT")
     second, third = read_spans(file, [Span(channel=2), Span(channel=3)])

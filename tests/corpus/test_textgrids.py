@@ -1,6 +1,7 @@
 import contextlib
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -98,6 +99,17 @@ def test_textgrids_may_lie_in_a_folder_of_their_own(touch, write):
     touch("audio/A/2.wav")
     with pytest.raises(InputError, match="could belong to"):
         read("audio", "grids", tier="task")
+
+
+def test_what_segment_writes_is_read_back(touch):
+    from weakspeech.features.segmentation.textgrids import write_textgrids
+
+    times = {"start": [0.5, 2, 0], "end": [1.25, 3, 1], "task": ["vowel", "other voice", "speech"]}
+    found = read(pd.DataFrame({"path": touch("audio/A/1.wav", "audio/A/1.wav", "audio/B/1.wav"), **times}))
+    write_textgrids(found, dict.fromkeys(found.files, 4.0), Path("grids"))
+    assert rows(read("audio", "grids", tier="task"), "path start end task text") == rows(
+        found, "path start end task text"
+    )
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])

@@ -172,6 +172,7 @@ def _speech_channel(powers: np.ndarray) -> int:
         return 0
     powers = np.where(np.isfinite(powers), powers, 0).astype(float)
     floor = np.quantile(powers, FLOOR_QUANTILE, axis=0)
-    rise = powers.mean(axis=0) - FLOOR_DISCOUNT * floor
+    above_floor = np.maximum(powers - FLOOR_DISCOUNT * floor, 0)  # a fade dips below it, and must not count against
+    rise = above_floor.mean(axis=0)
     is_near_best = rise >= rise.max() / 2  # within 3 dB
     return int(np.argmax(is_near_best))
