@@ -22,7 +22,7 @@ class Waveform(str):
         """Copies the samples, so that a later change to `array` cannot part them from their digest."""
         frames = np.array(_as_frames(_as_floats(array, name), name), dtype=np.float32, order="C")
         content = hashlib.sha256(repr((rate, frames.shape)).encode())
-        content.update(frames)
+        content.update(frames.data)
         waveform = cls(f"memory:{content.hexdigest()[:16]}/{name}")
         waveform.frames, waveform.rate, waveform.digest = frames, rate, content.hexdigest()
         return waveform

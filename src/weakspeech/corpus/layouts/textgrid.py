@@ -113,7 +113,8 @@ def _find_grids(files: list[str], grid_folders: Sequence[str]) -> dict[str, str]
     for folder in grid_folders:
         given |= {_stem(os.path.relpath(path, folder)): path for path in walk(folder) if is_textgrid(path)}
 
-    grid_of, recording_of = {}, {}
+    grid_of: dict[str, str] = {}
+    recording_of: dict[str, str] = {}
     for file in files:
         parts = _stem(file).split(os.sep)
         endings = (os.sep.join(parts[first:]) for first in range(len(parts)))  # the longest first
