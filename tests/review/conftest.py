@@ -41,9 +41,9 @@ def sheet(tmp_path):
 def open_sheet(corpus, settings):
     """Opens a session, as a start of the server does."""
 
-    def make(output, corpus=corpus, per="visit", rater="A", **options):
-        of_form = {name: options.pop(name) for name in ("form", "dimensions", "scale", "question") if name in options}
-        return open_session(corpus, output, per, rater, FormOptions(**of_form), **settings | options)
+    def make(output, corpus=corpus, per="visit", rater="A", scale=None, **options):
+        of_form = {name: options.pop(name) for name in ("form", "dimensions", "question") if name in options}
+        return open_session(corpus.with_scale(scale), output, per, rater, FormOptions(**of_form), **settings | options)
 
     return make
 

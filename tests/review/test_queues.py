@@ -132,9 +132,9 @@ def test_new_ratings_match_the_old_in_unit_and_scale(corpus, manifest, start, ra
     (tmp_path / "old.csv").write_text("speaker,unit,label\ns01,speaker,1\ns02,speaker,4\n")
     old = read(manifest, ratings=tmp_path / "old.csv")
     for options, message in [
-        ({"per": "clip", "scale": (1, 5)}, "Use --per speaker"),
+        ({"per": "clip", "scale": (1, 5)}, "Use `per=.speaker"),
         ({"per": None}, "Say what scale they are on"),
-        ({"per": None, "scale": (0, 3)}, "do not fit a scale"),
+        ({"per": None, "scale": (0, 3)}, "not on the scale 0 to 3"),
     ]:
         with pytest.raises(InputError, match=message):
             start(old, **options)
@@ -151,9 +151,9 @@ def test_new_ratings_match_the_old_in_unit_and_scale(corpus, manifest, start, ra
 @pytest.mark.parametrize(
     "options, message",
     [
-        ({"scale": (5, 1)}, "--scale needs"),
-        ({"scale": (0, 10, 3)}, "--scale needs"),
-        ({"scale": (0, 10), "classes": ("a", "b")}, "--scale is for numbers"),
+        ({"scale": (5, 1)}, "`scale=` needs"),
+        ({"scale": (0, 10, 3)}, "`scale=` needs"),
+        ({"scale": (0, 10), "classes": ("a", "b")}, "`scale=` is for numbers"),
         ({"classes": ("0", "1", "unsure")}, "mix numbers and words"),
         ({"classes": ("n/a", "mild")}, "would not be read back"),
         ({"rater": " "}, "no name"),

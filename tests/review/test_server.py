@@ -70,7 +70,7 @@ def test_nothing_tells_the_rater_whose_voice_it_is_or_why_it_came(start, rate, s
 
 
 def test_a_port_in_use_is_explained(corpus, sheet):
-    with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(ws.InputError, match="Leave --port out"):
+    with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(ws.InputError, match="Leave `port=` out"):
         ws.review(corpus, sheet, port=taken.getsockname()[1])
 
 

@@ -146,7 +146,7 @@ def test_a_status_that_means_nothing_is_refused(sheet, start, rate, rows):
 def test_a_restart_without_a_name_asks_who_is_rating(start, rate, rows, monkeypatch):
     monkeypatch.setattr("getpass.getuser", lambda: "login")
     rate(start(rater="Ann B"))
-    with pytest.raises(InputError, match=r"Who is rating.*--rater 'Ann B'.*--rater login"):
+    with pytest.raises(InputError, match=r"Who is rating.*`rater=.Ann B.`.*`rater=.login.`"):
         start(rater=None)
     rate(start(rater="login"))
     rate(start(rater=None))
@@ -171,7 +171,7 @@ def test_the_users_own_files_are_refused(manifest, sheet, start, rate):
         start(output=sheet.with_suffix(".xlsx"))
     sheet.unlink()
     rate(start(), 2)
-    with pytest.raises(InputError, match="Leave it out of --ratings"):
+    with pytest.raises(InputError, match="Leave it out of `ratings=`"):
         start(read(manifest, ratings=sheet))
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 import weakspeech as ws
-from weakspeech.cli.data_options import Per, split_ranges, takes_corpus
+from weakspeech.cli.data_options import Per, takes_corpus
 from weakspeech.cli.model_options import takes_compute, takes_rule_settings
 from weakspeech.reviewing import SHEET
 
@@ -34,8 +34,7 @@ def review(
     compute: "Compute",
 ) -> None:
     """Listen and rate on a local page, which chooses what to rate next."""
-    numbers = (split_ranges(context.params["scale"]) or {}).get("", [])  # a named range reaches it on the corpus
-    dimensions = context.params["dimensions"]
-    page: dict[str, Any] = {"per": per, "rater": rater, "scale": numbers, "question": question}
-    page |= {"form": form, "dimensions": dimensions.split(",") if dimensions else []}
+    named = context.params["dimensions"]  # the corpus does not say whether its dimensions were asked for
+    page: dict[str, Any] = {"per": per, "rater": rater, "form": form, "question": question}
+    page["dimensions"] = named.split(",") if named else []
     ws.review(corpus, output, **page, port=port, open_browser=open_browser, **settings, compute=compute)

@@ -130,8 +130,9 @@ class AnswerStore:
     def _read_corpus(self) -> list[Answer]:
         if self.corpus.ratings is None:
             return []
-        listenings = self.corpus.ratings.drop_duplicates(["clip", "rater", "repeat"])
-        given = listenings[["clip", "rater", "queue"]].to_numpy(object)
+        ratings = self.corpus.ratings
+        complete = ratings[is_fully_rated(self.corpus)[ratings["clip"]]]
+        given = complete[["clip", "rater", "queue"]].to_numpy(object)
         return [Answer(int(self.units[clip]), fold(rater), "rated", queue) for clip, rater, queue in given]
 
     def _read_sheet(self) -> list[Answer]:
@@ -176,6 +177,11 @@ class AnswerStore:
                 *(self.sheet.name, count(len(strange), self.per), self.corpus.name, strange[0][0]),
             )
         self._unit_of |= {identity: int(self.units[cover[0]]) if cover else None for identity, cover in covers.items()}
+
+
+def is_fully_rated(corpus: Corpus) -> np.ndarray:
+    """Whether each clip came with a label on every dimension. Any other still needs a listening."""
+    return corpus.labels.notna().all(axis=1).to_numpy()
 
 
 def standing_rows(cells: pd.DataFrame) -> pd.DataFrame:

@@ -11,7 +11,7 @@ import numpy as np
 from weakspeech.corpus.corpus import Corpus, Unit
 from weakspeech.grouping import first_of
 from weakspeech.pipeline.suggest import Chooser
-from weakspeech.reviewing.answers import Answer
+from weakspeech.reviewing.answers import Answer, is_fully_rated
 
 BLOCK = ("suggested",) * 6 + ("random",) * 2 + ("repeat", "shared")  # every ten answers, in a shuffled order
 RANDOM_SHARE = BLOCK.count("random") / len(BLOCK)
@@ -30,7 +30,7 @@ class Queues:
     def __init__(self, corpus: Corpus, per: Unit, chooser: Chooser, seed: int) -> None:
         self.chooser, self.seed = chooser, seed
         units = corpus.units(per)
-        self.labelled = set(units[corpus.clips.label.notna()].tolist())
+        self.labelled = set(units[is_fully_rated(corpus)].tolist())
         unit_names = _names(corpus, per)[first_of(units)]
         self.hashes = [_hashed(seed, *name) for name in unit_names]
         listed_before = corpus.clips[SPAN].assign(file=corpus.files).duplicated().to_numpy()

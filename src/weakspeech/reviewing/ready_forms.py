@@ -1,10 +1,11 @@
 """Forms with the dimensions and ranges of two clinical scales of voice quality. The wording is our own."""
 
-from weakspeech.reviewing.form import Form, Question, RatingScale
+from weakspeech.corpus.dimension import StatedScale
+from weakspeech.reviewing.form import Form, Question
 
 
 def _form(instruction: str, highest: int, **texts: str) -> Form:
-    scale = RatingScale(low=0, high=highest, step=1, higher="worse")
+    scale = StatedScale((0, highest), step=1, higher="worse")
     return Form(tuple(Question(dimension, text, scale) for dimension, text in texts.items()), instruction)
 
 

@@ -3,7 +3,6 @@
 import getpass
 import logging
 import os
-import shlex
 import socket
 import threading
 import webbrowser
@@ -15,10 +14,13 @@ from typing import Any
 import numpy as np
 import uvicorn
 
+from weakspeech.corpus.arguments import as_dimensions
 from weakspeech.corpus.corpus import Corpus, Unit
+from weakspeech.corpus.dimension import ScaleOption
 from weakspeech.corpus.ratings.units import mixes_with_ratings
+from weakspeech.corpus.read import Data, as_corpus
 from weakspeech.corpus.tables.values import BLANKS, fold
-from weakspeech.corpus.wording import quoted
+from weakspeech.corpus.wording import option, quoted
 from weakspeech.errors import InputError
 from weakspeech.features.stretches import find_stretches
 from weakspeech.files import StrPath
@@ -27,8 +29,7 @@ from weakspeech.pipeline.suggest import Chooser
 from weakspeech.reviewing import SHEET
 from weakspeech.reviewing.answers import AnswerStore, standing_rows
 from weakspeech.reviewing.app import LOOPBACK, LocalOnlyApp
-from weakspeech.reviewing.choose_form import FormOptions, choose_form
-from weakspeech.reviewing.form import Form
+from weakspeech.reviewing.choose_form import FormOptions, as_rated_on, choose_form
 from weakspeech.reviewing.playback import Playback
 from weakspeech.reviewing.queues import Queues
 from weakspeech.reviewing.retraining import Retrainer
@@ -39,14 +40,14 @@ log = logging.getLogger("weakspeech")
 
 
 def review(
-    corpus: Corpus,
+    corpus: Data,
     output: StrPath = SHEET,
     *,
     per: Unit | None = None,
     rater: str | None = None,
     form: str | None = None,
     dimensions: Sequence[str] = (),
-    scale: Sequence[float] = (),
+    scale: ScaleOption | None = None,
     question: str | None = None,
     port: int = 0,
     open_browser: bool = True,
@@ -58,7 +59,8 @@ def review(
     else one rating of each clip from 0 to 100. `form` is "cape-v" or "grbas". `classes` gives buttons in place of the
     slider. The other settings are those of `train`.
     """
-    options = FormOptions(form, dimensions, scale, question)
+    options = FormOptions(form, as_dimensions(dimensions), question)
+    corpus = as_corpus(corpus).with_scale(scale or None)
     with _listening(port) as listener:
         session = open_session(corpus, output, per, rater, options, **settings)
         with serving(session, listener) as (address, one_time_address), suppress(KeyboardInterrupt):
@@ -72,10 +74,8 @@ def review(
             while not threading.Event().wait(1):  # Windows sees Ctrl-C only between waits
                 pass
     if len(session.sheet.cells):
-        training_options = ["--ratings", str(output)]
-        if classes := _ordered_classes(session.store.form):
-            training_options += ["--classes", ",".join(classes)]
-        log.info("\nTrain on these ratings with %s, or run the same command to go on.", shlex.join(training_options))
+        ratings = option("ratings", str(output))
+        log.info("\nTrain on these ratings with %s, or run the same command to go on.", ratings)
     return Path(output)
 
 
@@ -86,20 +86,21 @@ def open_session(
     settings = {"memo": {}, **settings}
     chosen, sheet = Settings(**settings), Sheet(output)
     if sheet.path.exists() and any(os.path.exists(path) and sheet.path.samefile(path) for path in corpus.sources):
-        raise InputError(f"review reads {output} by itself, and goes on where it ends. Leave it out of --ratings.")
+        raise InputError(f"review reads {output} by itself, and goes on where it ends. Leave it out of `ratings=`.")
     with sheet.current():
         rater = _choose_rater(rater, sheet)
         standing = standing_rows(sheet.cells)
         per = per or next(iter(standing.unit), corpus.rated_per)
         _check_unit(corpus, per)
         form = choose_form(corpus, options, chosen, standing)
+        corpus = as_rated_on(corpus, form.dimensions)
         store = AnswerStore(sheet, corpus, per, form, rater)
         if store.own:
             log.info("Going on after answer %d of %s.", len(store.own), rater)
 
     chooser = Chooser(corpus.with_labels(np.full(len(corpus), np.nan)), per, chosen)
     queues = Queues(corpus, per, chooser, chosen.seed)
-    retrainer = Retrainer(corpus, settings | {"classes": _ordered_classes(form) or chosen.classes})
+    retrainer = Retrainer(corpus, settings)
     playback = Playback(find_stretches(corpus, chosen.compute))
     return RatingSession(store, queues, retrainer, playback)
 
@@ -108,26 +109,22 @@ def _choose_rater(given: str | None, sheet: Sheet) -> str:
     """The login name serves unless the sheet knows only others: then it may be one of them, who forgot the option."""
     rater = " ".join((getpass.getuser() if given is None else given).split())
     if fold(rater) in {*BLANKS, "?"}:
-        raise InputError(f'--rater "{rater}" would be read as no name. Give another.')
+        raise InputError(f'The rater "{rater}" would be read as no name. Give another.')
     known = list(dict.fromkeys(filter(None, sheet.cells.rater)))
     if given is None and known and fold(rater) not in map(fold, known):
         raise InputError(
             f"Who is rating? {sheet.name} has answers by {quoted(known)}. Go on as one of them with "
-            f"--rater {shlex.quote(known[-1])}, or join as a new rater with --rater {shlex.quote(rater)}"
+            f"{option('rater', known[-1])}, or join as a new rater with {option('rater', rater)}"
         )
     return rater
-
-
-def _ordered_classes(form: Form) -> tuple[str, ...]:
-    scale = form.questions[0].scale
-    return scale.classes if scale.ordered else ()
 
 
 def _check_unit(corpus: Corpus, per: Unit) -> None:
     if not mixes_with_ratings(corpus, per):
         raise InputError(
             f"{corpus.name} has one rating a {corpus.rated_per}, and ratings of each {per} cannot be mixed with "
-            f"those. Use --per {corpus.rated_per}, or set the old ones aside with --column label="
+            f"those. Use {option('per', corpus.rated_per)}, or set the old ones aside with "
+            + option("columns", {"label": ""})
         )
 
 
@@ -135,7 +132,7 @@ def _listening(port: int) -> socket.socket:
     try:
         return socket.create_server((LOOPBACK, port))
     except (OSError, OverflowError) as error:
-        raise InputError(f"Cannot listen on port {port}: {error}. Leave --port out to get a free one.") from error
+        raise InputError(f"Cannot listen on port {port}: {error}. Leave `port=` out to get a free one.") from error
 
 
 @contextmanager

@@ -5,8 +5,9 @@ import { $, element } from "./shared.js";
 
 const MOST_BUTTONS = 7; // among several questions, a scale with no more points gets a button for each
 
-function makeControl({ classes, low, high, step, higher }, name, index, isAlone) {
+function makeControl({ classes, bounds, step, higher }, name, index, isAlone) {
   if (classes.length) return new Buttons(classes, name, index);
+  const [low, high] = bounds;
   const points = high - low + 1, areDigits = step === 1 && Number.isInteger(low) && low >= 0 && high <= 9;
   if (isAlone || !areDigits || points > MOST_BUTTONS) return new Slider({ low, high, step, higher }, name, index);
   return new Buttons(Array.from({ length: points }, (_, at) => `${low + at}`), name, index);
