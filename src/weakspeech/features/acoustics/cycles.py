@@ -7,11 +7,18 @@ import numpy as np
 from weakspeech.corpus.audio.spans import RATE
 from weakspeech.features.acoustics.kernel import kernel
 from weakspeech.features.acoustics.pitch import PAD
+from weakspeech.features.acoustics.series import runs
 from weakspeech.features.speech import HOP
 
-WINDOW = 224  # 14 ms
+WINDOW = 224  # 14 ms, about one period of a low voice, so that a change of pitch hardly counts as noise
+RUMBLE_HZ = 40  # under any voice
+LAG_REACH = 0.2  # of the tracked period: how far from it one cycle's length is sought
+PULSE_REACH = 0.2  # of a period on either side of a pulse, where its amplitude is taken, as in Praat
+MARK_CYCLES = 16  # between searches for the cycle's peak, from which the marks slowly slide
 LARGEST_PERIOD_STEP = 1.3  # a larger ratio between neighbours is a break, and no longer jitter
-LARGEST_AMPLITUDE_STEP = 1.6
+LARGEST_AMPLITUDE_STEP = 1.6  # likewise for shimmer; both are the customary limits
+LEAST_MATCH = 0.3  # a cycle that correlates less with the last one is no pulse
+MOST_PULSES_A_FRAME = 10  # at 1,000 Hz, above any tracked pitch
 
 # Columns of the sums that `perturbation` returns
 CYCLES, JITTER, RAP, SHIMMER, SHIMMER_DB = range(5)
@@ -31,10 +38,24 @@ def perturbation(padded: np.ndarray, period: np.ndarray, wanted: np.ndarray) -> 
     return sums
 
 
+def pulse_amplitudes(padded: np.ndarray, period: np.ndarray, voiced: np.ndarray) -> np.ndarray:
+    """The amplitude of each glottal pulse, with NaN wherever two pulses are not neighbours.
+
+    As in Praat, the pulses of a voiced stretch are followed outwards from the peak of its middle cycle.
+    """
+    found = [np.empty(0)]
+    for start, stop in zip(*runs(voiced), strict=True):
+        for direction in (-1, 1):
+            amplitudes = np.full((stop - start) * MOST_PULSES_A_FRAME + 2, np.nan)
+            count = _follow_pulses(padded, period, start, stop, direction, amplitudes)
+            found.append(amplitudes[: count + 1])
+    return np.concatenate(found)
+
+
 @kernel
 def remove_rumble(signal: np.ndarray, padded: np.ndarray) -> None:
-    """Copy `signal` into the middle of `padded` through a first-order high-pass filter at 40 Hz."""
-    keep, drift = np.float32(1 - 2 * math.pi * 40 / RATE), np.float32(0)
+    """Copy `signal` into the middle of `padded` through a first-order high-pass filter."""
+    keep, drift = np.float32(1 - 2 * math.pi * RUMBLE_HZ / RATE), np.float32(0)
     for i in range(len(signal)):
         padded[PAD + i] = signal[i] - (np.float32(1) - keep) * drift
         drift = keep * drift + signal[i] + np.float32(1e-20)  # digital silence must not decay into slow denormals
@@ -112,6 +133,35 @@ def _amplitude(signal: np.ndarray, centre: float, reach: float) -> float:
 
 
 @kernel
+def _peak_of_cycle(signal: np.ndarray, near: float, period: float) -> float:
+    """The largest sample in one period about a place. The search leans forwards, so that marks never go back."""
+    first = peak = int(near - 0.4 * period)
+    for i in range(first, first + int(period) + 1):
+        if abs(signal[i]) > abs(signal[peak]):
+            peak = i
+    return float(peak)
+
+
+@kernel
+def _follow_pulses(
+    signal: np.ndarray, period: np.ndarray, start: int, stop: int, direction: int, amplitudes: np.ndarray
+) -> int:
+    """Note the amplitudes from the middle of the frames `start` to `stop` to one end, and count them."""
+    middle = (start + stop) // 2
+    pulse = _peak_of_cycle(signal, PAD + (middle + 0.5) * HOP, period[middle])
+    count = 0
+    while PAD + start * HOP <= pulse < PAD + stop * HOP:
+        guess = period[int(pulse - PAD) // HOP]
+        first, width = int(pulse - guess / 2), int(guess)
+        lag = _best_lag(signal, first, width, direction * guess, LAG_REACH * guess)
+        if _match(signal, first, width, round(lag)) > LEAST_MATCH * _match(signal, first, width, 0):
+            amplitudes[count] = _amplitude(signal, pulse, PULSE_REACH * guess)
+        pulse += lag
+        count += 1
+    return count
+
+
+@kernel
 def _follow_cycles(signal: np.ndarray, period: np.ndarray, wanted: np.ndarray, sums: np.ndarray) -> None:
     """Step from pulse to pulse through each wanted stretch, each step to where the waveform best recurs."""
     pulse, chain = float(PAD), 0  # `chain` counts the cycles followed without a break
@@ -122,16 +172,12 @@ def _follow_cycles(signal: np.ndarray, period: np.ndarray, wanted: np.ndarray, s
         if not wanted[frame] or guess == 0:
             pulse, chain = float(PAD + (frame + 1) * HOP), 0
             continue
-        if chain % 16 == 0:  # find the cycle's peak, from which the marks slowly slide
-            first = peak = int(pulse - 0.4 * guess)
-            for i in range(first, first + int(guess) + 1):
-                if abs(signal[i]) > abs(signal[peak]):
-                    peak = i
-            pulse = float(peak)
-            last_amplitude = _amplitude(signal, pulse, 0.2 * guess)
-        length = _best_lag(signal, int(pulse - guess / 2), int(guess), guess, 0.2 * guess)
+        if chain % MARK_CYCLES == 0:
+            pulse = _peak_of_cycle(signal, pulse, guess)
+            last_amplitude = _amplitude(signal, pulse, PULSE_REACH * guess)
+        length = _best_lag(signal, int(pulse - guess / 2), int(guess), guess, LAG_REACH * guess)
         pulse += length
-        amplitude = _amplitude(signal, pulse, 0.2 * guess)
+        amplitude = _amplitude(signal, pulse, PULSE_REACH * guess)
         if not 1 / LARGEST_PERIOD_STEP < length / last < LARGEST_PERIOD_STEP:
             chain = 0
         if chain >= 2:

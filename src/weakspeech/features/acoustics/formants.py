@@ -9,14 +9,15 @@ from weakspeech.features.acoustics.spectra import SHORT_HZ
 
 TOP_HZ = 3750  # short of the edge of audio sampled at 8 kHz
 ORDER = 8  # four resonances; a spare root would settle on a strong first harmonic
-LOWEST_HZ = 200
+LOWEST_HZ = 200  # under the F1 of any vowel
 WIDEST_HZ = 700  # a wider resonance only shapes the tilt
+MOST_STEPS, SETTLED = 50, 1e-5  # of the search for roots, which mostly settles to a few Hz in three or four
 
 _HZ = SHORT_HZ[SHORT_HZ <= TOP_HZ]
 _LAGS = np.arange(ORDER + 1)[:, None]
-# Power spectrum to autocorrelation, with pre-emphasis, and a blur that keeps the roots off single harmonics.
-_COSINES = np.cos(np.pi * _LAGS * _HZ / TOP_HZ) * (1 + (_HZ / 50) ** 2) / (1 + (_HZ / 3000) ** 2)
-_COSINES = (_COSINES * np.exp(-0.5 * (np.pi * _LAGS * 40 / TOP_HZ) ** 2)).astype(np.float32)
+_EMPHASIS = (1 + (_HZ / 50) ** 2) / (1 + (_HZ / 3000) ** 2)  # 6 dB an octave, which undoes the voice's own tilt
+_BLUR = np.exp(-0.5 * (np.pi * _LAGS * 40 / TOP_HZ) ** 2)  # by 40 Hz, which keeps the roots off single harmonics
+_COSINES = (np.cos(np.pi * _LAGS * _HZ / TOP_HZ) * _EMPHASIS * _BLUR).astype(np.float32)  # power to autocorrelation
 _FLOOR = _COSINES.sum(axis=1) * 1e-3 / len(SHORT_HZ)  # white noise 30 dB under the speech
 _SPREAD_ROOTS = 0.9 * np.exp(2j * np.pi * (np.arange(ORDER) + 0.3) / ORDER)
 
@@ -65,7 +66,7 @@ def _lowest_resonances(
             continue
         for i in range(ORDER):
             imaginary[i] += 0.003  # real roots could never become a complex pair
-        for _ in range(50):
+        for _ in range(MOST_STEPS):
             moved = 0.0
             for i in range(ORDER):
                 x, y = real[i], imaginary[i]
@@ -79,7 +80,7 @@ def _lowest_resonances(
                 dx, dy = (px * qx + py * qy) / size, (py * qx - px * qy) / size
                 real[i], imaginary[i] = x - dx, y - dy
                 moved += dx * dx + dy * dy
-            if moved < 1e-5:
+            if moved < SETTLED:
                 break
         first = second = float(TOP_HZ)
         for i in range(ORDER):

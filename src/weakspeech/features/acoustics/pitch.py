@@ -6,11 +6,11 @@ from weakspeech.corpus.audio.spans import RATE
 from weakspeech.features.acoustics.kernel import kernel
 from weakspeech.features.speech import HOP
 
-LOWEST_HZ, HIGHEST_HZ = 60, 650
+LOWEST_HZ, HIGHEST_HZ = 60, 650  # from a bass to a child
 PAD = 8 * HOP  # zeros on each side of a signal, so that no window needs a bounds check
 
-CANDIDATES = 6
-VOICING_THRESHOLD = 0.5
+CANDIDATES = 6  # a frame: enough for the true period among its multiples and a formant's peaks
+VOICING_THRESHOLD = 0.5  # correlation at which the periodic part is as strong as the noise
 OCTAVE_COST = 0.01  # favours the higher of two pitches that fit alike
 DEEP_HZ, DEEP_COST = 80, 0.3  # an octave below this, where a period is more often two cycles than one
 JUMP_COST = 0.5  # an octave between neighbouring frames
@@ -19,11 +19,11 @@ SWITCH_COST = 0.2  # between voiced and unvoiced
 # The search runs at half the rate, on the harmonics up to about 1 kHz, which a breathy voice keeps.
 _HALF_RATE, _HALF_HOP = RATE // 2, HOP // 2
 _SHORTEST, _LONGEST = _HALF_RATE // HIGHEST_HZ, _HALF_RATE // LOWEST_HZ + 1
-_LAGS = 144
-_WINDOW_HOPS = 3
+_LAGS = 144  # past _LONGEST, and a multiple of the width of vector instructions
+_WINDOW_HOPS = 3  # 30 ms, about two of the longest periods
 _OCTAVES = np.log2(_HALF_RATE / DEEP_HZ / np.maximum(np.arange(_LAGS), 1))
 _PRIOR = _OCTAVES * np.where(_OCTAVES > 0, OCTAVE_COST, DEEP_COST)
-_TAPS = 16
+_TAPS = 16  # a Hann window of 1 ms passes about 1 kHz
 _LOW_PASS = np.hanning(_TAPS + 2)[1:-1].astype(np.float32)
 
 

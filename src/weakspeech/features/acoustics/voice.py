@@ -22,7 +22,7 @@ def voice_quality(tracks: Tracks) -> dict[str, float]:
     frames = voice_frames(tracks.phonated, tracks.sounding)
     cpp_db = tracks.cpp_db[frames]
     half, once, twice = tracks.correlation[frames].T
-    hnr_db = _harmonicity_db(once)
+    hnr_db = harmonicity_db(once)
     # A subharmonic with a share s of the power makes two cycles correlate better than one, by 2s.
     gain_by_pairs = np.where(half > PAIRED, once - half, twice - once)
     found = {
@@ -30,7 +30,7 @@ def voice_quality(tracks: Tracks) -> dict[str, float]:
         "cpps_masked_db": mean(tracks.masked_cpp_db[frames]),
         "cpps_sd_db": spread(cpp_db),
         "hnr_db": mean(hnr_db),
-        "hnr_masked_db": mean(_harmonicity_db(once * (1 - MASK_SHARE))),
+        "hnr_masked_db": mean(harmonicity_db(once * (1 - MASK_SHARE))),
         "hnr_sd_db": spread(hnr_db),
         "subharmonic_pct": 100 * mean(np.maximum(gain_by_pairs, 0)) / 2,
         "h1_h2_db": mean(tracks.h1_h2_db[tracks.voiced]),
@@ -52,7 +52,7 @@ def avqi_regression(
     return 2.8902 * (4.152 + periodicity + shimmer + spectrum)
 
 
-def _harmonicity_db(correlation: np.ndarray) -> np.ndarray:
+def harmonicity_db(correlation: np.ndarray) -> np.ndarray:
     """From -9.5 dB, where even noise correlates by chance, to 40 dB."""
     harmonic = np.minimum(np.maximum(correlation, 0.1), 0.9999)
     return 10 * np.log10(harmonic / (1 - harmonic))
