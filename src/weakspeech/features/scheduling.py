@@ -45,7 +45,8 @@ def _measure_here(requests: Sequence[Request], method: Method, compute: Compute,
 
     if choose_device(compute.device) == "cpu":
         batches = _batches(requests, compute)
-        with threads(max(1, compute.cores // len(batches))):  # one each, unless there are cores to spare
+        # Half the spare cores at most: PyTorch's threads spin as they wait, so one on a busy core stalls them all.
+        with threads(max(1, compute.cores // (2 * len(batches)))):
             _measure_all(batches, method, compute, keep)
     else:
         with ThreadPoolExecutor(1) as owner:
