@@ -16,8 +16,8 @@ from threadpoolctl import threadpool_limits
 from torch import nn
 
 from weakspeech import LabelModel, ReliabilityAwareClassifier
+from weakspeech.estimators.cnn.training import Schedule, train_cnn
 from weakspeech.features.mel_cepstrum import mel_cepstrum
-from weakspeech.pipeline.cnn.training import Schedule, train_cnn
 
 
 def cpu_seconds(job: Callable[[], object]) -> float:

@@ -9,13 +9,17 @@ __version__ = "0.1.0"
 _HOMES = {
     "Clip": "rules.rule",
     "Compute": "features.workers",
+    "Config": "pipeline.config",
     "Corpus": "corpus.corpus",
     "Evaluation": "report.evaluation",
+    "Features": "features.features",
     "InputError": "errors",
     "LabelModel": "rules.label_model",
     "Model": "pipeline.model",
-    "ReliabilityAwareClassifier": "pipeline.reliability.classifier",
+    "Priors": "priors",
+    "ReliabilityAwareClassifier": "estimators.reliability.classifier",
     "Rule": "rules.rule",
+    "WeaklySupervisedRegressor": "estimators.regressor",
     "cache_info": "features.cache",
     "check": "checking",
     "clear_cache": "features.cache",
@@ -24,9 +28,10 @@ _HOMES = {
     "energy_rule": "rules.energy",
     "evaluate": "report.evaluation",
     "explain": "report.scores",
+    "extract_features": "features.features",
     "from_arrays": "corpus.arrays",
     "label": "pipeline.label",
-    "load": "pipeline.model",
+    "load": "pipeline.loading",
     "measure": "features.measure_table",
     "read": "corpus.read",
     "reproduce_reliability": "reproduce.reliability",
@@ -46,17 +51,22 @@ if TYPE_CHECKING:
     from weakspeech.corpus.read import read as read
     from weakspeech.demonstration import demo as demo
     from weakspeech.errors import InputError as InputError
+    from weakspeech.estimators.regressor import WeaklySupervisedRegressor as WeaklySupervisedRegressor
+    from weakspeech.estimators.reliability.classifier import ReliabilityAwareClassifier as ReliabilityAwareClassifier
     from weakspeech.features.cache import cache_info as cache_info
     from weakspeech.features.cache import clear_cache as clear_cache
+    from weakspeech.features.features import Features as Features
+    from weakspeech.features.features import extract_features as extract_features
     from weakspeech.features.measure_table import measure as measure
     from weakspeech.features.segmentation.manifest import segment as segment
     from weakspeech.features.workers import Compute as Compute
+    from weakspeech.pipeline.config import Config as Config
     from weakspeech.pipeline.label import label as label
+    from weakspeech.pipeline.loading import load as load
     from weakspeech.pipeline.model import Model as Model
-    from weakspeech.pipeline.model import load as load
-    from weakspeech.pipeline.reliability.classifier import ReliabilityAwareClassifier as ReliabilityAwareClassifier
     from weakspeech.pipeline.suggest import suggest as suggest
     from weakspeech.pipeline.train import train as train
+    from weakspeech.priors import Priors as Priors
     from weakspeech.report.evaluation import Evaluation as Evaluation
     from weakspeech.report.evaluation import evaluate as evaluate
     from weakspeech.report.scores import explain as explain

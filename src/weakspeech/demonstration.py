@@ -13,7 +13,7 @@ from weakspeech.corpus.tables.writing import write_table
 from weakspeech.errors import InputError
 from weakspeech.features.workers import LOCAL, Compute
 from weakspeech.files import StrPath
-from weakspeech.pipeline.model import load
+from weakspeech.pipeline.loading import load
 from weakspeech.pipeline.train import train
 from weakspeech.report.evaluation import Evaluation, evaluate
 from weakspeech.report.scores import explain

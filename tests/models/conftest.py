@@ -28,8 +28,7 @@ def truth(voices):
 
 @pytest.fixture(scope="session")
 def train():
-    memo = {}
-    return lambda corpus, **settings: ws.train(corpus, encoder="none", memo=memo, **settings)
+    return lambda corpus, **options: ws.train(corpus, encoder="none", **options)
 
 
 @pytest.fixture(scope="session")

@@ -65,8 +65,10 @@ def test_it_names_nobody_and_holds_no_rating_or_vector_of_one(saved, training):
     arrays = [np.load(io.BytesIO(member), allow_pickle=False) for member in content.values()]
     assert not {size for array in arrays for size in array.shape} & {len(training), 30, 48}
     assert not any(f": {rating}," in text for rating in training.clips.label.dropna())
-    # A clip's vector would need as many numbers as the weights have; only the tasks' statistics and the filler do.
-    assert sum(array.size for array in arrays) < 20 * len(json.loads(text)["predictor"]["standardiser"]["names"])
+    # A clip's vector would need as many numbers as the weights have; only the tasks' statistics and the imputer do.
+    assert sum(array.size for array in arrays) < 20 * len(
+        json.loads(text)["predictor"]["inputs"]["columns"]["measures"]
+    )
 
 
 def test_a_pickle_is_never_run(saved, tmp_path):
@@ -76,7 +78,7 @@ def test_a_pickle_is_never_run(saved, tmp_path):
 
     pickled = io.BytesIO()
     np.save(pickled, np.array([Trap()], dtype=object))
-    content = members(saved) | {"predictor/weights.npy": pickled.getvalue()}
+    content = members(saved) | {"predictor/readouts/0/weights.npy": pickled.getvalue()}
     del content["sha256"]
     with pytest.raises(ws.InputError, match="damaged"):
         ws.load(repacked(saved, **content, sha256=archive._checksum(content)))
@@ -115,7 +117,7 @@ def test_changed_bytes_give_a_clear_error_or_the_same_model(saved, model, data):
     with suppress(ws.InputError):
         loaded = ws.load(path)
         assert loaded.card == model.card
-        assert (loaded.predictor.weights == model.predictor.weights).all()
+        assert (loaded.predictor.readouts[0].weights == model.predictor.readouts[0].weights).all()
 
 
 @given(st.data())
@@ -124,15 +126,16 @@ def test_an_edited_index_is_refused(saved, data):
         key = data.draw(st.sampled_from(sorted(node)))
         if isinstance(node[key], dict) and node[key] and data.draw(st.booleans()):
             return edit(node[key])
-        node[key] = data.draw(st.sampled_from([-7, "odd", [1], {"odd": 1}, {"array": "predictor/intercept.npy"}]))
+        node[key] = data.draw(st.sampled_from([-7, "odd", [1], {"odd": 1}, {"array": "predictor/imputer.npy"}]))
 
     with pytest.raises(ws.InputError):
         ws.load(with_index(saved, edit))
 
 
 def test_a_model_of_two_ratings_gives_neither_back(train, training):
-    head = train(training.with_labels(training.clips.speaker.map({"s01": 37.2, "s02": 81.5}))).predictor.head
-    assert (head.centre, head.unit) == (60, 20)
+    model = train(training.with_labels(training.clips.speaker.map({"s01": 37.2, "s02": 81.5})))
+    calibration = model.predictor.readouts[0].calibration
+    assert (calibration.centre, calibration.unit) == (60, 20)
 
 
 def test_a_model_of_one_speaker_is_not_written(train, new, tmp_path):

@@ -126,7 +126,7 @@ def test_an_encoder_in_a_folder_must_be_the_same_one(listening, training, new, t
 
     ws.train(with_prompts(training), encoder=str(folder), language="en").save(tmp_path / "folder.wss")
     assert str(tmp_path).encode() not in (tmp_path / "folder.wss").read_bytes()
-    with pytest.raises(ws.InputError, match=r'"clinic-copy"\. Name it with --encoder'):
+    with pytest.raises(ws.InputError, match=r'"clinic-copy"\. Name it with `encoder=`'):
         ws.load(tmp_path / "folder.wss").predict(some)
 
 

@@ -7,16 +7,17 @@ import soundfile
 
 import weakspeech as ws
 from weakspeech.corpus.tables.writing import write_table
-from weakspeech.pipeline.study import Settings
-from weakspeech.pipeline.suggest import NOISE_VARIANCE, Chooser
+from weakspeech.pipeline.suggest import Chooser
 
 
 def test_each_choice_is_the_one_that_leaves_least_variance(training):
-    chooser = Chooser(training, "speaker", Settings(encoder="none"))
-    features, chosen = chooser._features.astype(float), sorted(chooser.rated)
+    chooser = Chooser(ws.extract_features(training, encoder="none"), "speaker", ws.Config())
+    features, chosen = chooser.inputs.astype(float), sorted(chooser.rated)
 
     def variance_left(units):
-        precision = np.eye(features.shape[1]) + features[units].T @ features[units] / NOISE_VARIANCE
+        precision = (
+            np.eye(features.shape[1]) + features[units].T @ features[units] / ws.Priors().choosing_noise_variance
+        )
         return np.trace(features @ np.linalg.solve(precision, features.T))
 
     for unit, _ in islice(chooser.ranked(), 6):

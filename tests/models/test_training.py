@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import weakspeech as ws
-from weakspeech.pipeline import study
+from weakspeech.pipeline import training_set
 
 
 def r(table, severity):
@@ -133,16 +133,16 @@ def test_metadata_never_reaches_the_model(train, training, model, new):
     ("labels", "settings", "message"),
     [
         (5.0, {}, 'every rating is "5"'),
-        (np.nan, {}, "--target"),
+        (np.nan, {}, "`target="),
         (np.nan, {"target": "voice", "alpha": 0}, "nothing to learn"),
-        (np.nan, {"target": "voice", "cuts": [3]}, "--cuts"),
+        (np.nan, {"target": "voice", "cuts": [3]}, "`cuts="),
         (None, {"classes": ["mild", "severe"]}, "row 2"),
-        (None, {"alpha": -1}, "--alpha"),
+        (None, {"alpha": -1}, "`alpha="),
         (None, {"higher": "louder"}, "worse or better"),
     ],
 )
 def test_mistakes_stop_before_any_slow_work(training, monkeypatch, labels, settings, message):
-    monkeypatch.setattr(study, "audition", lambda *_: pytest.fail("it measured"))
+    monkeypatch.setattr(training_set, "extract_features", lambda *_, **__: pytest.fail("it measured"))
     with pytest.raises(ws.InputError, match=message):
         ws.train(training if labels is None else training.with_labels(np.full(len(training), labels)), **settings)
 

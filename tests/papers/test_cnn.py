@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from torch import nn
 
 from weakspeech import InputError
-from weakspeech.pipeline.cnn.chunks import Chunks, chunk_starts
-from weakspeech.pipeline.cnn.classifier import CnnClassifier
-from weakspeech.pipeline.cnn.network import Network, weak_supervision_loss
-from weakspeech.pipeline.cnn.training import Schedule, train_cnn
+from weakspeech.estimators.cnn.chunks import Chunks, chunk_starts
+from weakspeech.estimators.cnn.classifier import CnnClassifier
+from weakspeech.estimators.cnn.network import Network, weak_supervision_loss
+from weakspeech.estimators.cnn.training import Schedule, train_cnn
 
 QUICK = Schedule(steps=800, rate=1e-3, batch=8, alpha=1)
 

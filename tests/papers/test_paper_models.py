@@ -10,15 +10,23 @@ from hypothesis import strategies as st
 
 import weakspeech as ws
 from weakspeech.corpus.ratings.scale import Scale
+from weakspeech.features.cepstra import stored_cepstra
 from weakspeech.features.extract import clip_jobs
 from weakspeech.features.mel_cepstrum import mel_cepstrum
-from weakspeech.pipeline import study
-from weakspeech.pipeline.class_estimates import class_estimates
-from weakspeech.pipeline.classes import lesson, study_classes
-from weakspeech.pipeline.cnn import predictor
-from weakspeech.pipeline.cnn.cepstra import stored_cepstra
+from weakspeech.pipeline import training_set
+from weakspeech.pipeline.papers import cnn as predictor
+from weakspeech.pipeline.papers.class_estimates import class_estimates
+from weakspeech.pipeline.papers.class_weights import class_weights
+from weakspeech.pipeline.ratings import dimension_ratings
 
 KINDS = ("cnn", "reliability")
+
+
+def weights_of(corpus, **options):
+    config = ws.Config(model="reliability", **options)
+    training = training_set.prepare(ws.extract_features(corpus, encoder="none"), config)
+    (ratings,) = dimension_ratings(corpus, training.features.clip, config)
+    return class_weights(training, ratings, "worse", config)
 
 
 @pytest.fixture(scope="module")
@@ -80,7 +88,7 @@ def test_level_and_added_silence_change_little_and_silence_keeps_a_blank_row(mod
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_numbers_without_cuts_are_refused_before_any_measuring(kind, training, monkeypatch):
-    monkeypatch.setattr(study, "audition", None)
+    monkeypatch.setattr(training_set, "extract_features", None)
     with pytest.raises(ws.InputError, match=f"--model {kind} can only learn classes.*--cuts"):
         ws.train(training, model=kind)
     with pytest.raises(ws.InputError, match="rules that vote for two or more classes"):
@@ -133,7 +141,7 @@ def test_alpha_zero_is_the_rated_clips_alone_and_needs_no_encoder(training, unse
 
 def test_a_rating_counts_once_however_many_clips_it_covers(training, unseen):
     repeated = training.select([*range(len(training)), *[0, 1, 2, 3] * 9])
-    labels = lesson(study_classes(repeated, study.Settings(cuts=[50], encoder="none")))
+    labels = weights_of(repeated, cuts=[50])
     assert np.bincount(repeated.units("speaker"), labels.trusted.sum(axis=1))[:8] == pytest.approx(1)
     assert labels.weak.sum() == pytest.approx(8) and not (labels.weak * labels.trusted).any()
     once, often = (ws.train(own, model="reliability", cuts=[50], alpha=0) for own in (training, repeated))
@@ -150,7 +158,7 @@ def test_a_long_clip_counts_no_more_than_a_short_one():
 
 def test_named_classes_weigh_equally_and_cuts_only_if_balanced(training):
     def totals(corpus, **settings):
-        return lesson(study_classes(corpus, study.Settings(alpha=0, **settings))).trusted.sum(axis=0)
+        return weights_of(corpus, alpha=0, **settings).trusted.sum(axis=0)
 
     above = (training.clips.label >= 80).sum() / 4
     assert above < 4 and totals(training, cuts=[80]) == pytest.approx([8 - above, above])

@@ -13,9 +13,9 @@ from sklearn.metrics import roc_auc_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from weakspeech import InputError, ReliabilityAwareClassifier
-from weakspeech.pipeline.reliability.e_step import e_step
-from weakspeech.pipeline.reliability.em import Fitter
-from weakspeech.pipeline.reliability.mixture import Mixture, Rows
+from weakspeech.estimators.reliability.e_step import e_step
+from weakspeech.estimators.reliability.em import Fitter
+from weakspeech.estimators.reliability.mixture import Mixture, Rows
 
 W = np.array([[3.0, 0, 0], [-1.5, 2.5, 0], [-1.5, -2.5, 0]])
 R = np.array([0.0, 0.5, 2.0])
@@ -46,7 +46,7 @@ def test_e_step_by_hand_and_at_the_extremes():
 
 
 def test_e_step_needs_only_numpy():
-    code = "import sys, weakspeech.pipeline.reliability.e_step; print({'scipy', 'sklearn'} & set(sys.modules))"
+    code = "import sys, weakspeech.estimators.reliability.e_step; print({'scipy', 'sklearn'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 

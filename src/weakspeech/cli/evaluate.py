@@ -2,23 +2,23 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 import weakspeech as ws
 from weakspeech.cli.data_options import read_data, takes_corpus
-from weakspeech.cli.model_options import inputs_of, takes_compute, takes_settings
+from weakspeech.cli.model_options import takes_compute, takes_config
 from weakspeech.cli.output import check_outputs, write_table
 from weakspeech.errors import InputError
 from weakspeech.suffixes import JSON, PAGE, TABLE, check_suffix
 
 if TYPE_CHECKING:
-    from weakspeech import Compute, Corpus
+    from weakspeech import Compute, Config, Corpus
 
 
 @takes_corpus
-@takes_settings
+@takes_config
 @takes_compute
 def evaluate(
     context: typer.Context,
@@ -38,7 +38,7 @@ def evaluate(
     group: Annotated[str | None, typer.Option(metavar="COLUMN", help="Hold out whole groups, such as sites.")] = None,
     curves: Annotated[bool, typer.Option(help="Fit the learning curve and the sweep of alpha.")] = True,
     *,
-    settings: dict[str, Any],
+    config: "Config",
     compute: "Compute",
 ) -> None:
     """Measure accuracy on unseen speakers, with baselines and audits."""
@@ -56,8 +56,8 @@ def evaluate(
     check_suffix(output, PAGE)
     check_suffix(json, JSON)
     check_suffix(predictions, TABLE)
-    check_outputs([output, json, predictions], corpus.inputs, inputs_of(settings), held_out.inputs if held_out else ())
-    evaluation = ws.evaluate(corpus, test=held_out, group=group, curves=curves, **settings, compute=compute)
+    check_outputs([output, json, predictions], corpus.inputs, config.files, held_out.inputs if held_out else ())
+    evaluation = ws.evaluate(corpus, test=held_out, group=group, curves=curves, config=config, compute=compute)
     try:  # a closed pipe must not cost the files, nor a locked file the summary
         if json:
             evaluation.save_json(json)

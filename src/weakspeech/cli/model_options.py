@@ -1,7 +1,7 @@
 """The options that say how to measure and what to learn."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -11,6 +11,7 @@ from weakspeech.cli.groups import option_group
 
 if TYPE_CHECKING:
     from weakspeech.features.workers import Compute
+    from weakspeech.pipeline.config import Config
     from weakspeech.rules.rule import Rule
 
 Output = Annotated[
@@ -34,14 +35,15 @@ def _compute(
     return Compute(jobs, device, scheduler)
 
 
-def _settings(
+def _config(
     classes: Classes = None,
     cuts: Cuts = None,
     higher: Annotated[
         Literal["worse", "better"] | None, typer.Option(help="What a higher label means. By default, learned.")
     ] = None,
     target: Annotated[
-        Literal["voice", "intelligibility"] | None, typer.Option(help="What to learn where there are no labels.")
+        Literal["voice", "intelligibility", "motor"] | None,
+        typer.Option(help="What the ratings are of, or what to learn without any."),
     ] = None,
     balanced: Annotated[
         bool, typer.Option("--balanced", help="With --cuts, weigh a rare class as a common one.")
@@ -57,27 +59,28 @@ def _settings(
     encoder: Encoder = defaults.ENCODER,
     language: Language = None,
     seed: Seed = 0,
-) -> dict[str, Any]:
-    """The keyword arguments of `train`."""
+) -> "Config":
+    from weakspeech.pipeline.config import Config
     from weakspeech.rules.builtin import default_rules
 
-    return {
-        "classes": split_classes(classes),
-        "cuts": split_cuts(cuts),
-        "higher": higher,
-        "target": target,
-        "balanced": balanced,
-        "rules": [*default_rules(), *(rule for file in rules or [] for rule in _rules_in(file, encoder))],
-        "alpha": alpha,
-        "model": model,
-        "encoder": encoder,
-        "language": language,
-        "seed": seed,
-    }
+    own_rules = [rule for file in rules or [] for rule in _rules_in(file, encoder)]
+    return Config(
+        classes=split_classes(classes),
+        cuts=split_cuts(cuts),
+        higher=higher,
+        target=target,
+        balanced=balanced,
+        rules=[*default_rules(), *own_rules],
+        alpha=alpha,
+        model=model,
+        encoder=encoder,
+        language=language,
+        seed=seed,
+    )
 
 
 def _rules_in(file: Path, encoder: str) -> "list[Rule]":
-    from weakspeech.pipeline.model import load
+    from weakspeech.pipeline.loading import load
     from weakspeech.rules.rule import rules_in_file
 
     if file.suffix.lower() == ".py":
@@ -85,11 +88,6 @@ def _rules_in(file: Path, encoder: str) -> "list[Rule]":
     return [load(file, encoder=encoder if Path(encoder).is_dir() else None).as_rule(file)]
 
 
-def inputs_of(settings: dict[str, Any]) -> set[str]:
-    """The files that the rules came from, which no output may replace."""
-    return {rule.file for rule in settings["rules"] if rule.file}
-
-
 takes_compute = option_group("compute", _compute)
-takes_settings = option_group("settings", _settings)
-takes_rule_settings = option_group("settings", _settings, without=("balanced", "alpha", "model", "seed"))
+takes_config = option_group("config", _config)
+takes_rule_config = option_group("config", _config, without=("balanced", "alpha", "model", "seed"))

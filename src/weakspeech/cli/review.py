@@ -7,15 +7,15 @@ import typer
 
 import weakspeech as ws
 from weakspeech.cli.data_options import Per, takes_corpus
-from weakspeech.cli.model_options import takes_compute, takes_rule_settings
+from weakspeech.cli.model_options import takes_compute, takes_rule_config
 from weakspeech.reviewing import SHEET
 
 if TYPE_CHECKING:
-    from weakspeech import Compute, Corpus
+    from weakspeech import Compute, Config, Corpus
 
 
 @takes_corpus
-@takes_rule_settings
+@takes_rule_config
 @takes_compute
 def review(
     context: typer.Context,
@@ -30,11 +30,11 @@ def review(
     port: Annotated[int, typer.Option(min=0, max=65535, help="By default, any free one.", show_default=False)] = 0,
     open_browser: Annotated[bool, typer.Option("--open/--no-open", help="Open the page in your browser.")] = True,
     *,
-    settings: dict[str, Any],
+    config: "Config",
     compute: "Compute",
 ) -> None:
     """Listen and rate on a local page, which chooses what to rate next."""
     named = context.params["dimensions"]  # the corpus does not say whether its dimensions were asked for
     page: dict[str, Any] = {"per": per, "rater": rater, "form": form, "question": question}
     page["dimensions"] = named.split(",") if named else []
-    ws.review(corpus, output, **page, port=port, open_browser=open_browser, **settings, compute=compute)
+    ws.review(corpus, output, **page, port=port, open_browser=open_browser, config=config, compute=compute)

@@ -12,8 +12,8 @@ from weakspeech.corpus.ratings.scale import Scale, find_scale
 from weakspeech.corpus.wording import count, quoted
 from weakspeech.errors import InputError
 from weakspeech.evaluation import splits
-from weakspeech.evaluation.duplicates import find_duplicates, tie
 from weakspeech.evaluation.scored import Scored, median_cut
+from weakspeech.features.duplicates import find_duplicates, tie
 from weakspeech.features.encoders.source import find_encoder
 from weakspeech.features.extract import choose_method
 from weakspeech.grouping import first_of, pool, renumber

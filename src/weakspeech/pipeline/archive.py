@@ -13,7 +13,7 @@ from weakspeech.errors import InputError
 from weakspeech.files import StrPath, atomic
 
 FORMAT = "weakspeech model"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MOST_UNPACKED_MB = 256
 INDEX, CHECKSUM = "model.json", "sha256"
 
@@ -81,12 +81,17 @@ def _array(content: bytes) -> np.ndarray:
 
 
 def build(kind: Any, value: Any) -> Any:
-    """`value` as the annotated type `kind`. Raises TypeError where it is not one."""
+    """`value` as the annotated type `kind`. Raises TypeError where it is not one.
+
+    A field that the file lacks takes its default, and one that the class lacks is ignored. So a new field with a
+    default needs no migration.
+    """
     origin, arguments = get_origin(kind), get_args(kind)
     if type(None) in arguments:
         return None if value is None else build(arguments[0], value)
     if isinstance(kind, type) and is_dataclass(kind):
-        return kind(**{name: build(part, value[name]) for name, part in get_type_hints(kind).items()})
+        field_types = get_type_hints(kind)
+        return kind(**{name: build(field_types[name], part) for name, part in value.items() if name in field_types})
     if origin in (tuple, list) and isinstance(value, list):
         return origin(build(arguments[0], part) for part in value)
     if origin is dict:

@@ -1,6 +1,6 @@
 """What a model says about itself. It speaks of the cohort, and never of one recording or person."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from weakspeech.corpus.ratings.scale import Scale
@@ -8,63 +8,144 @@ from weakspeech.corpus.wording import count
 from weakspeech.features.encoders.source import EncoderId
 from weakspeech.rules.rule import Higher
 
-LEAST_EXPLAINED = 0.1  # below this, predictions say that the model does not know
+UNVALIDATED = "unvalidated: trained without ratings"
+DOES_NOT_KNOW = "the model does not know: it did little better than guessing on its own ratings"
 
 
 @dataclass(frozen=True)
-class Card:
-    kind: str
+class Dimension:
+    """One thing that the model scores."""
+
+    name: str
     scale: Scale
     higher: Higher | None  # None where the classes have no order or nothing shows it
-    rated_per: str
-    tasks: tuple[str, ...]
-    language: str
-    prompts: bool  # whether any training clip had one
-    encoder: EncoderId | None
-    measure_versions: dict[str, int]
-    counts: dict[str, int]  # speakers, clips, minutes, rated_speakers, ratings
-    settings: dict[str, Any]
-    alpha: float | None
-    family_weights: dict[str, float]
-    explained: float | None  # the share of the ratings' variance explained on unseen speakers, within training
-    cohort: dict[
-        str, dict[str, tuple[float, ...]]
-    ]  # for vowels and for speech: each measure's 10th, 50th, 90th centile
-    written_by: str
-
-    @property
-    def validated(self) -> bool:
-        return self.counts["ratings"] > 0
+    ratings: int
+    rated_speakers: int
+    bounds: tuple[float, ...] | None = None  # the lowest and the highest rating, where they were stated
+    alpha: float | None = None
+    family_weights: dict[str, float] = field(default_factory=dict)
+    explained: float | None = None  # the share of the ratings' variance explained on unseen speakers, within training
+    knows: bool = True  # whether that is clearly more than guessing would explain
+    repeated_visits: bool = False  # whether its detectable change includes the variation from day to day
 
     @property
     def caveat(self) -> str:
         """What every prediction's note says."""
-        if not self.validated:
-            return "unvalidated: trained without ratings"
-        if self.explained is not None and self.explained < LEAST_EXPLAINED:
-            return "the model does not know: it did little better than guessing on its own ratings"
-        return ""
+        if not self.ratings:
+            return UNVALIDATED
+        return "" if self.knows else DOES_NOT_KNOW
+
+
+@dataclass(frozen=True)
+class Cohort:
+    """Whom and what the model was trained on."""
+
+    speakers: int
+    clips: int
+    minutes: int
+    tasks: tuple[str, ...]
+    kinds: tuple[str, ...]  # of task, that it can judge: vowel, speech or repetition
+    ranges: dict[str, dict[str, tuple[float, ...]]]  # for each kind: each measure's 10th, 50th and 90th centile
+
+
+@dataclass(frozen=True)
+class Card:
+    """`scale`, `higher`, `alpha`, `family_weights`, `explained` and `caveat` are those of the first dimension."""
+
+    kind: str
+    dimensions: tuple[Dimension, ...]
+    rated_per: str
+    trained_on: Cohort
+    language: str
+    prompts: bool  # whether any training clip had one
+    encoder: EncoderId | None
+    measure_versions: dict[str, int]  # of the parts of the features that the model reads
+    settings: dict[str, Any]
+    written_by: str
+
+    @property
+    def scale(self) -> Scale:
+        return self.dimensions[0].scale
+
+    @property
+    def higher(self) -> Higher | None:
+        return self.dimensions[0].higher
+
+    @property
+    def alpha(self) -> float | None:
+        return self.dimensions[0].alpha
+
+    @property
+    def family_weights(self) -> dict[str, float]:
+        return self.dimensions[0].family_weights
+
+    @property
+    def explained(self) -> float | None:
+        return self.dimensions[0].explained
+
+    @property
+    def caveat(self) -> str:
+        return self.dimensions[0].caveat
+
+    @property
+    def validated(self) -> bool:
+        return self.dimensions[0].ratings > 0
+
+    @property
+    def tasks(self) -> tuple[str, ...]:
+        return self.trained_on.tasks
+
+    @property
+    def cohort(self) -> dict[str, dict[str, tuple[float, ...]]]:
+        return self.trained_on.ranges
+
+    @property
+    def counts(self) -> dict[str, int]:
+        cohort, first = self.trained_on, self.dimensions[0]
+        heard = {"speakers": cohort.speakers, "clips": cohort.clips, "minutes": cohort.minutes}
+        return heard | {"rated_speakers": first.rated_speakers, "ratings": first.ratings}
 
     def __str__(self) -> str:
-        counts, scale = self.counts, self.scale
-        classes = (", " if scale.kind == "unordered" else " < ").join(scale.classes)
-        cuts = f", cut at {', '.join(f'{cut:g}' for cut in scale.cuts)} into {classes}" if scale.cuts else ""
-        numbers = "numbers" if self.validated else "standard deviations"
-        weights = sorted(self.family_weights.items(), key=lambda pair: -abs(pair[1]))
-        lines = {
+        cohort = self.trained_on
+        sizes = count(cohort.speakers, "speaker"), count(cohort.clips, "clip"), count(cohort.minutes, "minute")
+        whole = {
             "Model": f"{self.kind}, written by weakspeech {self.written_by}",
-            "Scale": numbers + cuts if scale.kind == "numeric" else f"{scale.kind} classes: {classes}",
-            "Direction": self.higher and f"higher is {self.higher}",
-            "Cohort": ", ".join(count(counts[f"{noun}s"], noun) for noun in ("speaker", "clip", "minute")),
-            "Ratings": self.validated
-            and f"{counts['ratings']:,}, one a {self.rated_per}, of {count(counts['rated_speakers'], 'speaker')}",
-            "Tasks": ", ".join(self.tasks),
+            "Cohort": ", ".join(sizes),
+            "Tasks": ", ".join(cohort.tasks or cohort.kinds),
             "Language": self.language,
             "Prompts": "used" if self.prompts else "none",
             "Encoder": f"{self.encoder.name} {self.encoder.revision[:8]}".strip() if self.encoder else "none",
-            "Alpha": self.alpha is not None and f"{self.alpha:.3g}",
-            "Rules": ", ".join(f"{name} {weight:+.2f}" for name, weight in weights if abs(weight) >= 0.005),
             "Settings": ", ".join(f"{name}={value}" for name, value in self.settings.items() if name != "rules"),
-            "Caution": self.caveat,
         }
-        return "\n".join(f"{title + ':':<11}{text}" for title, text in lines.items() if text)
+        sections = [whole, *(_describe(dimension, self.rated_per) for dimension in self.dimensions)]
+        return "\n\n".join(_aligned(section) for section in sections)
+
+
+def _describe(dimension: Dimension, rated_per: str) -> dict[str, str]:
+    weights = sorted(dimension.family_weights.items(), key=lambda pair: -abs(pair[1]))
+    ratings = f"{dimension.ratings:,}, one a {rated_per}, of {count(dimension.rated_speakers, 'speaker')}"
+    has_order = dimension.scale.kind != "unordered"
+    return {
+        "Dimension": dimension.name,
+        "Scale": _describe_scale(dimension),
+        "Direction": f"higher is {dimension.higher}" if dimension.higher else "not known" * has_order,
+        "Ratings": ratings if dimension.ratings else "",
+        "Alpha": "" if dimension.alpha is None else f"{dimension.alpha:.3g}",
+        "Rules": ", ".join(f"{name} {weight:+.2f}" for name, weight in weights if abs(weight) >= 0.005),
+        "Caution": dimension.caveat,
+    }
+
+
+def _describe_scale(dimension: Dimension) -> str:
+    scale = dimension.scale
+    classes = (", " if scale.kind == "unordered" else " < ").join(scale.classes)
+    if scale.kind != "numeric":
+        return f"{scale.kind} classes: {classes}"
+    numbers = "numbers" if dimension.ratings else "standard deviations"
+    bounds = " from {:g} to {:g}".format(*dimension.bounds) if dimension.bounds else ""
+    cuts = f", cut at {', '.join(f'{cut:g}' for cut in scale.cuts)} into {classes}" if scale.cuts else ""
+    return numbers + bounds + cuts
+
+
+def _aligned(lines: dict[str, str]) -> str:
+    return "\n".join(f"{title + ':':<11}{text}" for title, text in lines.items() if text)

@@ -1,26 +1,37 @@
 """Weak labels for a corpus, with how each rule fared and which ratings deserve a second listen."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from weakspeech.corpus.corpus import Corpus
+from weakspeech.corpus.ratings.scale import Scale
 from weakspeech.corpus.tables.writing import beside
 from weakspeech.errors import InputError
 from weakspeech.grouping import first_of
-from weakspeech.pipeline.default.fit import fit_default
-from weakspeech.pipeline.study import Settings, Study
-from weakspeech.pipeline.unit_table import unit_table
-from weakspeech.rules.builtin import FAMILIES
+from weakspeech.pipeline.config import Config, takes_config
+from weakspeech.pipeline.default.fit import fit_rated
+from weakspeech.pipeline.ratings import Ratings, dimension_ratings, first_scale
+from weakspeech.pipeline.train import rated_higher, unrated_higher
+from weakspeech.pipeline.training_set import TrainingSet, corpus_of, features_of, prepare
+from weakspeech.pipeline.unit_table import by_dimension, unit_table
+from weakspeech.rules.combining import fit_label_model
+from weakspeech.rules.label_model import LabelModel
+from weakspeech.rules.votes import VoteMatrix
 
 DOUBTED_BELOW = 0.5
 DOUBTS_SHOWN = 20
+DIGITS = 6
+UNIT_COLUMNS = {"speaker": ["speaker"], "visit": ["speaker", "visit"], "clip": ["path", "start", "speaker"]}
 
 
 @dataclass(frozen=True, eq=False)
 class Labelling:
+    """With several dimensions, each table has a `dimension` column."""
+
     clips: pd.DataFrame  # the input's columns but `label`; vote_<rule>, weak_label, reliability, note
     rules: pd.DataFrame  # rule, family, coverage, agreement, direction, weight
     doubted: pd.DataFrame  # ratings likelier to be slips than not, worst first; the index is the unit's first clip
@@ -33,39 +44,95 @@ class Labelling:
         return f"{text}\n\nRatings that deserve a second listen ({len(self.doubted)}):\n{doubts}"
 
 
-def label(corpus: Corpus, **settings: Any) -> Labelling:
-    """Each rule's vote on each clip, and their combination. The settings are those of `train`."""
-    study = Study(corpus, Settings(**settings))
-    rules, scale = study.voters(FAMILIES), study.scale
-    if not rules:
-        raise InputError(f"No rule votes on any clip of {corpus.name}. Choose another --target, or add --rules.")
-    votes = study.ballot.votes[[rule.name for rule in rules]]
-    model = study.ballot.combine(rules, study.direction)
-    weak: Any = model.predict(votes, study.tasks)
-    found = votes.add_prefix("vote_").assign(weak_label=weak, reliability=model.reliability(votes, study.tasks))
-    if scale.cuts and weak.dtype != object:
-        found.insert(found.shape[1] - 1, "weak_class", np.array([*scale.classes, None])[scale.classify(weak)])
-    found = found.round(6).set_axis(np.flatnonzero(study.usable)).reindex(range(len(corpus)))
-    found["note"] = study.audition.everything.notes
-    clips = beside(unit_table(corpus, "clip"), found)
+@takes_config
+def label(data: Any, *, config: Config) -> Labelling:
+    """Each rule's vote on each clip, and their combination. The data and the options are those of `train`."""
+    corpus = corpus_of(data, config)
+    first_scale(corpus, config)
+    config = replace(config, model="default")
+    training = prepare(features_of(data, corpus, config), config)
+    if not training.votes.columns:
+        raise InputError(f"No rule votes on any clip of {corpus.name}. Choose another `target=`, or add `rules=`.")
 
+    ratings = dimension_ratings(corpus, training.features.clip, config)
+    models = label_models(training, ratings, config)
+    tables = [_weak_labels(training, *own) for own in models]
+    clips = unit_table(corpus, "clip")
+    clips = (
+        by_dimension(clips, tables, [own.dimension for own in ratings]) if len(tables) > 1 else beside(clips, tables[0])
+    )
+    rules = _stacked([rule_table(votes, model) for votes, _, model in models], ratings)
+    return Labelling(clips, rules.reset_index(drop=True), doubted_ratings(training, corpus, config))
+
+
+def label_models(
+    training: TrainingSet, ratings: Sequence[Ratings], config: Config
+) -> list[tuple[VoteMatrix, Scale, LabelModel]]:
+    """For each dimension: the votes that apply to it, its scale, and the label model that its ratings give."""
+    votes, units, tasks = training.votes, training.units, training.features.tasks
+    if not ratings:
+        blank, higher = np.full(len(units), np.nan), unrated_higher(training, config)
+        return [
+            (votes, votes.scale, fit_label_model(votes, votes.scale, blank, higher=higher, units=units, tasks=tasks))
+        ]
+    found = []
+    for own in ratings:
+        names_its_classes = own.scale.classes == votes.scale.classes
+        columns = tuple(column for column in votes.columns if column.kind != "class" or names_its_classes)
+        own_votes, higher = replace(votes, columns=columns), rated_higher(own, training)
+        model = fit_label_model(own_votes, own.scale, own.values, higher=higher, units=units, tasks=tasks)
+        found.append((own_votes, own.scale, model))
+    return found
+
+
+def rule_table(votes: VoteMatrix, model: LabelModel) -> pd.DataFrame:
     table = model.summary()[["rule", "coverage", "agreement", "direction", "weight"]]
-    table.insert(1, "family", [rule.family for rule in rules])
-    return Labelling(clips, table, doubted_ratings(study))
+    table.insert(1, "family", [rule.family for rule in votes.rules])
+    return table
 
 
-def doubted_ratings(study: Study) -> pd.DataFrame:
+def doubted_ratings(training: TrainingSet, corpus: Corpus, config: Config) -> pd.DataFrame:
     """Each rating's reliability is its gamma in the default model, judged without its own speaker's ratings."""
-    corpus, first = study.corpus, first_of(study.units)
-    keys = {"speaker": ["speaker"], "visit": ["speaker", "visit"]}.get(corpus.rated_per, ["path", "start", "speaker"])
-    table = corpus.clips.loc[first, [key for key in keys if key in corpus.given]]
-    table = table.assign(rating=corpus.clips.label, expected=np.nan, reliability=np.nan)
-    if study.is_rated:
-        outcome = fit_default(study)
-        names = np.array(study.scale.classes, dtype=object)
-        expected = (
-            outcome.expected if study.scale.kind == "numeric" else names[np.nan_to_num(outcome.expected).astype(int)]
-        )
-        table = table.assign(expected=expected, reliability=outcome.gamma)
-    table = table.set_axis(np.flatnonzero(study.usable)[first])
+    first_clips = training.features.clip[first_of(training.units)]
+    units = corpus.clips.loc[first_clips, [key for key in UNIT_COLUMNS[corpus.rated_per] if key in corpus.given]]
+    ratings = dimension_ratings(corpus, training.features.clip, config)
+    if not ratings or training.design is None:
+        return units.assign(rating=np.nan, expected=np.nan, reliability=np.nan).iloc[:0]
+
+    tables = []
+    for own, fit in zip(ratings, fit_rated(training.design, training.features, ratings, config), strict=True):
+        expected = fit.expected
+        if own.scale.kind != "numeric":
+            expected = np.array(own.scale.classes, dtype=object)[np.nan_to_num(expected).astype(int)]
+        tables.append(units.assign(rating=corpus.labels[own.dimension], expected=expected, reliability=fit.gamma))
+    table = _stacked(tables, ratings)
     return table[table.reliability < DOUBTED_BELOW].sort_values("reliability")
+
+
+def _weak_labels(training: TrainingSet, votes: VoteMatrix, scale: Scale, model: LabelModel) -> pd.DataFrame:
+    """One row a clip. A clip of several stretches has the mean of their numbers, and the commonest of their classes."""
+    features, cells = training.features, votes.to_frame()
+    stretches = cells.add_prefix("vote_").assign(
+        weak_label=model.predict(cells, features.tasks), reliability=model.reliability(cells, features.tasks)
+    )
+    if len(stretches) == features.usable.sum():
+        clips = stretches.set_axis(features.clip)
+    else:
+        how = {name: "mean" if stretches[name].dtype.kind == "f" else _commonest for name in stretches}
+        clips = stretches.groupby(features.clip).agg(how)
+    if scale.cuts and clips.weak_label.dtype.kind == "f":
+        classes = np.array([*scale.classes, None])[scale.classify(clips.weak_label)]
+        clips.insert(clips.columns.get_loc("reliability"), "weak_class", classes)
+    return clips.round(DIGITS).reindex(range(len(features))).assign(note=features.notes)
+
+
+def _commonest(names: pd.Series) -> str | None:
+    return next(iter(names.mode()), None)
+
+
+def _stacked(tables: list[pd.DataFrame], ratings: Sequence[Ratings]) -> pd.DataFrame:
+    """One table, which names each row's dimension where there are several."""
+    if len(tables) > 1:
+        for table, own in zip(tables, ratings, strict=True):
+            table.insert(0, "dimension", own.dimension)
+    return pd.concat(tables)

@@ -1,121 +1,178 @@
 """Training: the one path from a corpus to a model."""
 
 import logging
+from collections import defaultdict
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from weakspeech import __version__
 from weakspeech.corpus.corpus import Corpus
 from weakspeech.corpus.wording import count
 from weakspeech.errors import InputError
+from weakspeech.features.features import Features
 from weakspeech.features.record import VERSIONS
-from weakspeech.pipeline.card import Card
-from weakspeech.pipeline.classes import lesson, study_classes
-from weakspeech.pipeline.default.features import MEASURES, TASK_SPEAKERS
-from weakspeech.pipeline.default.fit import fit_default
-from weakspeech.pipeline.model import Model, predictor_class
-from weakspeech.pipeline.study import Settings, Study
-from weakspeech.rules.builtin import FAMILIES, is_vowel
+from weakspeech.pipeline.card import Card, Dimension
+from weakspeech.pipeline.config import Config, takes_config
+from weakspeech.pipeline.default.fit import DimensionFit, fit_rated
+from weakspeech.pipeline.default.predictor import DefaultPredictor
+from weakspeech.pipeline.default.unrated import fit_unrated
+from weakspeech.pipeline.model import Model
+from weakspeech.pipeline.papers.fit import check_classifier, classifier_config, fit_classifier
+from weakspeech.pipeline.ratings import Ratings, dimension_ratings, first_scale
+from weakspeech.pipeline.training_set import TrainingSet, corpus_of, features_of, prepare, with_votes
+from weakspeech.priors import Priors
+from weakspeech.rules.builtin import HIGHER, is_built_in
+from weakspeech.rules.direction import find_direction
+from weakspeech.rules.rule import SIGN, Higher
 
-COHORT_SPEAKERS = 10  # fewer, and a centile would be one person's value
+log = logging.getLogger("weakspeech")
 
 
-def train(corpus: Corpus, **settings: Any) -> Model:
-    """Fit a model on the corpus's trusted labels and on its rules' weak ones.
+@takes_config
+def train(data: Any, *, config: Config) -> Model:
+    """Fit a model on a corpus's ratings and on its rules' weak labels. `data` may also be the corpus's `Features`.
 
-    classes, cuts, higher, target: what the labels are, or what to learn without any.
+    classes, cuts, scale, higher, target: what the ratings are, or what to learn without any.
     rules, alpha: the rules, and the weight of their labels; by default the built-in ones, and set from the data.
-    balanced, model, encoder, language, reliability, seed, compute: see docs/python.md.
+    docs/python.md describes the other options.
     """
-    chosen = Settings(**settings)
-    if corpus.clips.label.isna().all():
-        _check_unrated(corpus, chosen)
-    if unknown := int((corpus.clips.label.notna() & (corpus.clips.speaker == "")).sum()):
-        logging.getLogger("weakspeech").warning(
+    corpus = corpus_of(data, config)
+    check_trainable(corpus, config)
+    if config.model != "default" and not isinstance(data, Features):
+        config = classifier_config(corpus, config)
+    if unknown := int((corpus.rated & (corpus.clips.speaker == "")).sum()):
+        log.warning(
             "Caution: the speaker of %s is not known, so each is taken for another person. If some share a speaker, "
-            "the intervals will be too narrow: add a speaker column or a --pattern.",
+            "the intervals will be too narrow: add a speaker column or a `pattern=`.",
             count(unknown, "rated clip"),
         )
-    model = _train_default(corpus, chosen) if chosen.model == "default" else _train_classifier(corpus, chosen)
-    if model.card.caveat:
-        logging.getLogger("weakspeech").info("Caution: %s.", model.card.caveat)
+    model = fit(prepare(features_of(data, corpus, config), config), corpus, config)
+    for dimension in model.card.dimensions:
+        if dimension.caveat:
+            which = f" ({dimension.name})" * (len(model.card.dimensions) > 1)
+            log.info("Caution%s: %s.", which, dimension.caveat)
     return model
 
 
-def _train_default(corpus: Corpus, settings: Settings) -> Model:
-    study = Study(corpus, settings)
-    outcome = fit_default(study)
-    card = replace(
-        _card(study), alpha=outcome.alpha, family_weights=outcome.family_weights, explained=outcome.explained
-    )
-    return Model(card, outcome.predictor, settings.encoder if Path(settings.encoder).is_dir() else None)
+def check_trainable(corpus: Corpus, config: Config) -> None:
+    """Refuse what cannot be learned, before any slow work."""
+    if not corpus.rated.any():
+        _check_unrated(corpus, config)
+    first_scale(corpus, config)
+    if config.model != "default":
+        check_classifier(corpus, config)
 
 
-def _train_classifier(corpus: Corpus, settings: Settings) -> Model:
-    """Either paper's model. Only the rules hear the encoder and read the prompts, so predictions need neither."""
-    study = study_classes(corpus, settings)
-    labels = lesson(study)
-    explained = None if labels.taught.sum() > 1 else 0.0  # a model of one class says that it does not know
-    card = replace(_card(study), alpha=labels.alpha, explained=explained, encoder=None, prompts=False)
-    return Model(card, predictor_class(settings.model).fit(study, labels))
+def fit(training: TrainingSet, corpus: Corpus, config: Config) -> Model:
+    """The part of training that reads ratings. It logs nothing.
+
+    `corpus` has the clips of `training`, with all of their ratings or some. `config` may differ from the one that
+    prepared them in `alpha` alone.
+    """
+    if config.alpha == 0 and training.votes.columns:
+        training = with_votes(training, replace(training.votes, columns=()), config)
+    features = training.features
+    ratings = dimension_ratings(corpus, features.clip, config)
+    dimensions = [_rated_dimension(own, training) for own in ratings] or [_unrated_dimension(training, config)]
+    if training.design is None:
+        dimension, classifier = fit_classifier(training, ratings, dimensions[0], config)
+        # Only the rules hear the encoder and read the prompts, so predictions need neither.
+        return Model(_card(training, [dimension], config, uses_encoder=False), classifier)
+
+    design = training.design
+    if ratings:
+        fits = fit_rated(design, features, ratings, config)
+    else:
+        fits = [fit_unrated(design, features, training.votes, dimensions[0].higher or "worse", config.priors)]
+    dimensions = [_with_fit(*pair, training, config.priors) for pair in zip(dimensions, fits, strict=True)]
+    # Where the model has found nothing in the ratings, a rule that seems to follow them does so by chance.
+    for place, own in enumerate(ratings):
+        if not dimensions[place].knows and not own.stated_higher:
+            dimensions[place] = replace(dimensions[place], higher=None)
+
+    space = design.space
+    predictor = DefaultPredictor(space.inputs, space.imputer, space.prompts, tuple(own.readout for own in fits))
+    encoder = None if features.own_only else features.method.encoder
+    folder = str(encoder.folder) if encoder and not encoder.id.revision else None
+    return Model(_card(training, dimensions, config, uses_encoder=encoder is not None), predictor, folder)
 
 
-def _check_unrated(corpus: Corpus, settings: Settings) -> None:
-    if settings.alpha == 0:
-        raise InputError(f"{corpus.name} has no ratings, and --alpha 0 turns the rules off. There is nothing to learn.")
-    if not settings.target and all(rule.family in FAMILIES for rule in settings.rules):
+def unrated_higher(training: TrainingSet, config: Config) -> Higher | None:
+    """What a higher score means where no rating can show it."""
+    if config.higher:
+        return config.higher
+    if config.target:
+        return HIGHER[config.target]
+    return "worse" if any(label.sense == "worse" for label in training.weak) else None
+
+
+def rated_higher(ratings: Ratings, training: TrainingSet) -> Higher | None:
+    """What a higher rating means: as stated, or else as the rules clearly show."""
+    if ratings.scale.kind == "unordered":
+        return None
+    return ratings.stated_higher or find_direction(training.weak, training.units, ratings.values)
+
+
+def _check_unrated(corpus: Corpus, config: Config) -> None:
+    if config.alpha == 0:
+        raise InputError(f"{corpus.name} has no ratings, and `alpha=0` turns the rules off. There is nothing to learn.")
+    if not config.target and all(map(is_built_in, config.rules)):
         raise InputError(
-            f"{corpus.name} has no ratings. Fill in a label column, give --ratings, or say what to learn without "
-            "them: --target voice, --target intelligibility, or your own --rules."
+            f"{corpus.name} has no ratings. Fill in a label column, give `ratings=`, or say what to learn without "
+            'them: `target="voice"`, `target="intelligibility"`, `target="motor"` or your own `rules=`.'
         )
-    if len(settings.cuts):
-        raise InputError(f"{corpus.name} has no ratings, so its scores have no scale for --cuts to divide.")
+    if config.cuts:
+        raise InputError(f"{corpus.name} has no ratings, so its scores have no scale for `cuts=` to divide.")
 
 
-def _card(study: Study) -> Card:
-    corpus, settings, method = study.corpus, study.settings, study.audition.method
-    speakers, rated = corpus.units("speaker"), ~np.isnan(study.labels)
-    directed = settings.higher or settings.target or any(rule.higher for rule in study.voters())
-    task_speakers = pd.Series(speakers).groupby(study.tasks).nunique()
+def _rated_dimension(ratings: Ratings, training: TrainingSet) -> Dimension:
+    return Dimension(
+        name=ratings.dimension,
+        scale=ratings.scale,
+        higher=rated_higher(ratings, training),
+        ratings=len(np.unique(training.units[ratings.is_rated])),
+        rated_speakers=len(np.unique(training.features.units("speaker")[ratings.is_rated])),
+        bounds=ratings.stated_bounds,
+    )
+
+
+def _unrated_dimension(training: TrainingSet, config: Config) -> Dimension:
+    scale = training.votes.scale
+    higher = None if scale.kind == "unordered" else unrated_higher(training, config)
+    return Dimension(config.target or training.features.corpus.dimensions[0], scale, higher, 0, 0)
+
+
+def _with_fit(dimension: Dimension, fit: DimensionFit, training: TrainingSet, priors: Priors) -> Dimension:
+    family_weights: dict[str, float] = defaultdict(float)
+    for label, weight in zip(training.weak, fit.weak_weights.tolist(), strict=True):
+        # A positive weight means that the family counts the way that it was meant to.
+        family_weights[label.family] += weight * (SIGN[dimension.higher or "worse"] if label.sense == "worse" else 1)
+    repeatability = fit.readout.repeatability
+    return replace(
+        dimension,
+        alpha=fit.alpha,
+        family_weights=dict(family_weights),
+        explained=fit.explained,
+        knows=fit.explained is None or fit.explained >= priors.least_explained,
+        repeated_visits=repeatability is not None and repeatability.day_variance is not None,
+    )
+
+
+def _card(training: TrainingSet, dimensions: list[Dimension], config: Config, *, uses_encoder: bool) -> Card:
+    features = training.features
+    encoder = features.method.encoder if uses_encoder else None
+    settings = {"target": config.target, "balanced": config.balanced, "reliability": config.reliability}
     return Card(
-        kind=settings.model,
-        scale=study.scale,
-        higher=("worse" if study.direction > 0 else "better") if directed and study.scale.kind != "unordered" else None,
-        rated_per=corpus.rated_per,
-        tasks=tuple(task for task in task_speakers.index[task_speakers >= TASK_SPEAKERS] if task),
-        language=method.language,
-        prompts=bool((corpus.clips.text != "").any()),
-        encoder=method.encoder.id if method.encoder else None,
-        measure_versions=VERSIONS,
-        counts={
-            "speakers": int(speakers.max()) + 1,
-            "clips": len(corpus),
-            "minutes": round(float(study.measures.table.duration_s.sum()) / 60),
-            "rated_speakers": len(np.unique(speakers[rated])),
-            "ratings": len(np.unique(study.units[rated])),
-        },
-        settings={
-            **{name: getattr(settings, name) for name in ("target", "balanced", "reliability", "seed")},
-            "rules": [rule.name for rule in study.rules],
-        },
-        alpha=settings.alpha,
-        family_weights={},
-        explained=None,
-        cohort=_cohort(study.measures.table, speakers),
+        kind=config.model,
+        dimensions=tuple(dimensions),
+        rated_per=features.corpus.rated_per,
+        trained_on=training.cohort,
+        language=features.method.language,
+        prompts=config.model == "default" and bool((features.stretches.clips.text != "").any()),
+        encoder=encoder.id if encoder else None,
+        measure_versions={part: version for part, version in VERSIONS.items() if encoder or part != "encoder"},
+        settings=settings | {"seed": config.seed, "rules": [rule.name for rule in training.votes.rules]},
         written_by=__version__,
     )
-
-
-def _cohort(table: pd.DataFrame, speakers: np.ndarray) -> dict[str, dict[str, tuple[float, ...]]]:
-    """Each centile is the mean of the speakers around it, so that none is one person's value."""
-    ranges = {}
-    for material, rows in (("vowel", is_vowel(table)), ("speech", ~is_vowel(table))):
-        means = table.loc[rows, list(MEASURES)].groupby(speakers[rows]).mean()
-        means = means.loc[:, means.count() >= COHORT_SPEAKERS]
-        centiles = [means.quantile(middle + np.linspace(-0.08, 0.08, 5)).mean() for middle in (0.1, 0.5, 0.9)]
-        ranges[material] = {name: tuple(float(f"{own[name]:.3g}") for own in centiles) for name in means}
-    return ranges

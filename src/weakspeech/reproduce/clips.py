@@ -6,12 +6,13 @@ import pandas as pd
 from weakspeech.corpus.corpus import STANDARD, Corpus
 from weakspeech.corpus.ratings.scale import Scale
 from weakspeech.errors import InputError
-from weakspeech.evaluation.duplicates import find_duplicates, tie
 from weakspeech.evaluation.splits import require_known_speakers, spellings
+from weakspeech.features.duplicates import find_duplicates, tie
 from weakspeech.features.extract import clip_jobs, measure_corpus
 from weakspeech.features.record import Method
 from weakspeech.features.workers import Compute
-from weakspeech.pipeline.classes import class_indices, require_classes
+from weakspeech.pipeline.papers.class_weights import require_classes
+from weakspeech.rules.combining import class_indices
 
 
 def check_rated(corpus: Corpus, scale: Scale) -> None:

@@ -14,12 +14,12 @@ from weakspeech.corpus.corpus import Corpus
 from weakspeech.corpus.ratings.scale import Scale, find_scale
 from weakspeech.corpus.wording import count
 from weakspeech.errors import InputError
+from weakspeech.estimators.reliability.classifier import ReliabilityAwareClassifier
 from weakspeech.evaluation.splits import deal
 from weakspeech.features.acoustics import PAPER_FAMILIES
 from weakspeech.features.workers import LOCAL, Compute
-from weakspeech.pipeline.classes import unit_weights
-from weakspeech.pipeline.reliability.classifier import ReliabilityAwareClassifier
-from weakspeech.pipeline.reliability.predictor import FEATURES, filled, typical_values
+from weakspeech.pipeline.papers.class_weights import unit_weights
+from weakspeech.pipeline.papers.reliability import FEATURES, filled, typical_values
 from weakspeech.progress import progress
 from weakspeech.reproduce.clips import check_rated, measured_clips
 from weakspeech.reproduce.plots import draw_reliability

@@ -6,7 +6,7 @@ import pandas as pd
 
 from weakspeech.rules.rule import Evidence, Higher, Rule
 
-Target = Literal["voice", "intelligibility"]
+Target = Literal["voice", "intelligibility", "motor"]
 Material = Literal["any", "vowel", "speech"]
 
 _FAMILIES: dict[str, tuple[Material, dict[str, Higher | None]]] = {
@@ -63,8 +63,18 @@ _FAMILIES: dict[str, tuple[Material, dict[str, Higher | None]]] = {
 _MEANS = {"spectral_flutter_db": [f"mfcc{order}_sd_db" for order in range(5, 13)]}  # rules on a mean of measures
 
 # The families that say what to learn where there is no label.
-TARGETS: dict[str, tuple[str, ...]] = {"voice": ("voice", "flutter"), "intelligibility": ("recogniser", "timing")}
+TARGETS: dict[Target, tuple[str, ...]] = {
+    "voice": ("voice", "flutter"),
+    "intelligibility": ("recogniser", "timing"),
+    "motor": ("flutter", "steadiness", "recogniser", "timing"),
+}
+HIGHER: dict[Target, Higher] = {"voice": "worse", "intelligibility": "better", "motor": "worse"}
 FAMILIES = tuple(_FAMILIES)
+ACOUSTIC_FAMILIES = ("voice", "perturbation", "steadiness", "flutter")
+
+
+def is_built_in(rule: Rule) -> bool:
+    return rule.family in FAMILIES
 
 
 def is_vowel(measures: pd.DataFrame) -> pd.Series:

@@ -23,16 +23,19 @@ from weakspeech.features.workers import LOCAL, Compute
 from weakspeech.files import StrPath
 
 Higher = Literal["worse", "better"]
+SIGN = {"worse": 1, "better": -1, None: 0}
 OWN_FAMILY = "own"
 
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """What rules vote on: the usable clips, with their labels removed, and their measures."""
+    """What rules vote on: the usable stretches, with their labels removed, and their measures."""
 
     corpus: Corpus
     measures: pd.DataFrame
     language: str  # "" where it is not known
+    embedding: np.ndarray  # (stretches, width), of no width without an encoder
+    visits: np.ndarray  # a number for each stretch's visit
     compute: Compute = LOCAL
 
 
@@ -97,7 +100,7 @@ def rule(judge: Judge | None = None, /, *, higher: Higher | None = None, languag
 def _ask(name: str, judge: Judge, evidence: Evidence) -> list[Any]:
     corpus, votes = evidence.corpus, []
     names, about = list(evidence.measures), corpus.metadata
-    rows = zip(*(corpus.text(column).tolist() for column in ["text", "task", *about]), strict=True)
+    rows = zip(*(corpus.text(column) for column in ("text", "task", *about)), strict=True)
     sources = zip(corpus.files, clip_spans(corpus), strict=True)
     for index, (values, (text, task, *metadata), source) in enumerate(
         zip(evidence.measures.to_numpy(), rows, sources, strict=True)

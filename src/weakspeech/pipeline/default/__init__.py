@@ -1,1 +1,1 @@
-"""The default model. docs/model.md explains it in one page."""
+"""The default model: it turns a corpus's features and votes into the arrays that `estimators` fit."""

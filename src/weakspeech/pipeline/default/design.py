@@ -1,30 +1,56 @@
-"""The inputs of the Gaussian process, for fitting it and for choosing what to rate."""
+"""The units as the Gaussian process sees them, for fitting it and for choosing what to rate. No rating enters."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from weakspeech.grouping import pool
-from weakspeech.pipeline.default.families import Families, distil_families
-from weakspeech.pipeline.study import Study
+from weakspeech.estimators.projection import second_moment
+from weakspeech.features.features import Features
+from weakspeech.grouping import first_of, pool
+from weakspeech.pipeline.config import Config
+from weakspeech.pipeline.default.space import Space
+from weakspeech.pipeline.default.weak_scores import WeakScores, distil_weak_labels
+from weakspeech.rules.weak_labels import WeakLabel
 
 
 @dataclass(frozen=True, eq=False)
 class Design:
-    """Units as the process sees them: weak scores and each kernel's points, all centred."""
+    """A unit is what one rating covers. Its point is the mean of its stretches'."""
 
-    families: Families
+    space: Space
+    units: np.ndarray  # for each stretch, numbered from 0
+    people: np.ndarray  # for each unit: those who may be one person, or who share audio, have one number
     centre: np.ndarray
-    points: np.ndarray
-    maps: list[np.ndarray]  # from points to each kernel's, of unit total variance
+    points: np.ndarray  # (units, components), centred
+    kernels: np.ndarray  # (kernels, components, components): maps to each kernel's points, of unit total variance
+    weak: WeakScores  # each of unit variance over the units
     weak_covariance: np.ndarray
 
+    @property
+    def weak_scores(self) -> np.ndarray:
+        """(units, weak labels)."""
+        return self.points @ self.weak.weights.astype(np.float32)
 
-def design(study: Study, units: np.ndarray) -> Design:
-    space, families = study.audition.space, distil_families(study, units)
-    points = pool(space.points, units)
-    centre = points.mean(0)
+
+def build_design(
+    space: Space, features: Features, units: np.ndarray, people: np.ndarray, weak: Sequence[WeakLabel], config: Config
+) -> Design:
+    """`units` and `people` have one row a stretch."""
+    points = pool(space.without_prompts(), units)
+    centre = points.mean(axis=0)
     points -= centre
-    covariance = (points.T @ points).astype(float) / len(points)
-    maps = [kernel / np.sqrt(((covariance @ kernel) * kernel).sum() + 1e-12) for kernel in space.kernels]
-    return Design(families, centre, points, maps, families.weights.T @ covariance @ families.weights)
+    covariance = second_moment(points).astype(np.float32)
+    kernels = np.array([kernel / np.sqrt(np.vdot(covariance @ kernel, kernel) + 1e-12) for kernel in space.kernels])
+    no_weak = distil_weak_labels([], space, features, people, config)
+    design = Design(space, units, people[first_of(units)], centre, points, kernels, no_weak, np.empty((0, 0)))
+    return with_weak_labels(design, weak, features, config)
+
+
+def with_weak_labels(design: Design, labels: Sequence[WeakLabel], features: Features, config: Config) -> Design:
+    """The same units, with these weak labels in place of any that they had."""
+    weak = distil_weak_labels(labels, design.space, features, design.people[design.units], config)
+    scores = design.points @ weak.weights.astype(np.float32)
+    spreads = np.maximum(scores.std(axis=0), 1e-9)
+    weak = replace(weak, weights=weak.weights / spreads)
+    return replace(design, weak=weak, weak_covariance=second_moment(scores / spreads))

@@ -1,109 +1,134 @@
-"""Fitting the default model to trusted labels and weak scores together."""
+"""Fitting the default model to ratings and weak scores together."""
 
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from weakspeech.estimators.combinations import likeliest_combinations
+from weakspeech.estimators.gaussian_process import Posterior, ProcessPrior
+from weakspeech.estimators.multi_output import Outputs
+from weakspeech.estimators.regression import Target, TargetFit, fit_targets, standardised_target, usual_novelty
+from weakspeech.estimators.repeatability import day_variance
+from weakspeech.features.features import Features
 from weakspeech.grouping import first_of, pool, renumber
-from weakspeech.pipeline.default.calibrate import calibrate, natural_bounds
-from weakspeech.pipeline.default.design import Design, design
-from weakspeech.pipeline.default.head import Head
-from weakspeech.pipeline.default.outcome import Outcome, as_predictor, plain_head
-from weakspeech.pipeline.default.process import Fit, Sums, candidate_sums, fit_process
-from weakspeech.pipeline.default.unrated import fit_unrated
-from weakspeech.pipeline.study import Study
-
-FOLDS = 8
-RELIABILITY_ROUNDS = 4
-SETTLED = 0.02  # the mean change of gamma below which another round is not worth its time
+from weakspeech.pipeline.config import Config
+from weakspeech.pipeline.default.design import Design
+from weakspeech.pipeline.default.predictor import Readout
+from weakspeech.pipeline.default.readout import build_readout, shared_error, stretch_scores
+from weakspeech.pipeline.default.weak_scores import specific_prior, weak_prior
+from weakspeech.pipeline.ratings import Ratings
 
 
-def fit_default(study: Study) -> Outcome:
-    plan = design(study, study.units)
-    return _fit_rated(study, plan) if study.is_rated else fit_unrated(study, plan)
+@dataclass(frozen=True, eq=False)
+class DimensionFit:
+    """Its arrays have one row for each of the design's units."""
+
+    readout: Readout
+    weak_weights: np.ndarray  # of each weak score
+    alpha: float | None
+    explained: float | None  # the share of the ratings' variance explained on unseen speakers
+    gamma: np.ndarray  # the probability that the unit's rating is no slip; NaN where unrated
+    expected: np.ndarray  # the rating, or the class's index, that was expected without the unit's speaker
 
 
-def _fit_rated(study: Study, plan: Design) -> Outcome:
-    first, settings = first_of(study.units), study.settings
-    rated = np.flatnonzero(~np.isnan(study.labels[first]))
-    head, labels, weights = _standard_labels(study, study.labels[first][rated])
-    weak, kernels = plan.points[rated] @ plan.families.weights, [plan.points[rated] @ own for own in plan.maps]
-    sums = [_sums(study, plan, output) for output in range(labels.shape[1])]
-    speakers = renumber(study.corpus.units("speaker")[first][rated])
-    folds = (
-        np.argsort(np.argsort(pool(labels @ np.arange(1, len(sums) + 1), speakers), kind="stable"))[speakers] % FOLDS
+def fit_rated(design: Design, features: Features, ratings: Sequence[Ratings], config: Config) -> list[DimensionFit]:
+    first = first_of(design.units)
+    rated = np.flatnonzero(np.any([own.is_rated[first] for own in ratings], axis=0))
+    novelty = pool(design.space.novelty, design.units)[rated]
+    usual = usual_novelty(design.space.novelty, len(np.unique(design.people)))
+    targets = [_target(own, own.values[first][rated], usual) for own in ratings]
+    fits = fit_targets(
+        design.points[rated] @ design.weak.weights,
+        (design.points[rated] @ design.kernels).astype(float),
+        targets,
+        _outputs(design, ratings, config),
+        people=design.people[rated],
+        novelty=novelty,
+        reliability=config.reliability,
+        priors=config.priors,
     )
-    novelty = pool(study.audition.space.novelty, study.units)[rated]
+    pairs = zip(targets, fits, strict=True)
+    return [_dimension_fit(design, features, rated, novelty, target, fit, config) for target, fit in pairs]
 
-    def fit(rows: np.ndarray, trust: np.ndarray) -> list[Fit]:
-        some = [points[rows] for points in kernels]
-        pairs = zip(labels[rows].T, sums, strict=True)
-        return [fit_process(weak[rows], some, own, trust[rows], prior, settings.alpha) for own, prior in pairs]
 
-    gamma, unseen = np.ones(len(rated)), np.zeros(labels.shape)
-    for _ in range(RELIABILITY_ROUNDS):
-        for out in (folds == fold for fold in np.unique(folds)):
-            some = [points[out] for points in kernels]
-            unseen[out] = np.column_stack([own.predict(weak[out], some) for own in fit(~out, gamma * weights)])
-        before, (head, gamma) = (
-            gamma,
-            calibrate(head, unseen, labels, novelty, weights, reliability=settings.reliability),
-        )
-        if np.abs(gamma - before).mean() < SETTLED:
-            break
-    fits = fit(np.ones(len(rated), bool), gamma * weights)
+def _target(ratings: Ratings, values: np.ndarray, usual: np.ndarray) -> Target:
+    scale = ratings.scale
+    codes = {
+        "numeric": None,
+        "ordered": np.arange(len(scale.classes), dtype=float)[:, None],
+        "unordered": np.eye(len(scale.classes)),
+    }
+    return standardised_target(values, usual, bounds=ratings.bounds, cuts=scale.cuts, codes=codes[scale.kind])
 
-    estimate = head.estimate(unseen)
-    chances = head.probabilities(estimate, head.deviation(estimate, novelty))
-    if settings.balanced and len(head.cuts):
-        head = replace(head, class_weights=1 / chances.mean(0).clip(1e-3))
-    directions = np.column_stack(
-        [plan.families.weights @ own.weak + sum(map(np.matmul, plan.maps, own.points)) for own in fits]
+
+def _outputs(design: Design, ratings: Sequence[Ratings], config: Config) -> Outputs:
+    """The prior of each output. Two or more dimensions that have an order share a common factor."""
+    priors = config.priors
+
+    def whole(own: Ratings, output_class: int | None = None) -> ProcessPrior:
+        prior = weak_prior(design.weak, config, own.stated_higher, output_class)
+        combinations = likeliest_combinations(prior, design.weak_covariance, priors.most_combinations, priors)
+        variances = priors.weak_variances, priors.kernel_variances, priors.noise_variances
+        return ProcessPrior(combinations, *variances, config.alpha)
+
+    def specific(own: Ratings) -> ProcessPrior:
+        prior = specific_prior(design.weak, own.dimension, config)
+        combinations = likeliest_combinations(prior, design.weak_covariance, priors.most_specific_combinations, priors)
+        variances = priors.specific_weak_variances, priors.specific_kernel_variances, priors.specific_noise_variances
+        return ProcessPrior(combinations, *variances, config.alpha)
+
+    with_order = [own for own in ratings if own.scale.kind != "unordered"]
+    is_sharing = len(with_order) > 1
+    own_priors, is_shared = [], []
+    for own in ratings:
+        if own.scale.kind == "unordered":
+            own_priors += [whole(own, place) for place in range(len(own.scale.classes))]
+            is_shared += [False] * len(own.scale.classes)
+        else:
+            own_priors.append(specific(own) if is_sharing else whole(own))
+            is_shared.append(is_sharing)
+    return Outputs(own_priors, np.array(is_shared), whole(with_order[0]) if is_sharing else None)
+
+
+def _dimension_fit(
+    design: Design,
+    features: Features,
+    rated: np.ndarray,
+    novelty: np.ndarray,
+    target: Target,
+    fit: TargetFit,
+    config: Config,
+) -> DimensionFit:
+    """`rated` holds the units that are rated on any dimension, which are the rows of the other arrays."""
+    has_rating = target.weights > 0
+    own_units, expected = rated[has_rating], fit.expected[has_rating]
+    calibration = fit.calibration
+    chances = calibration.probabilities(expected, calibration.deviation(expected, novelty[has_rating]))
+    if config.balanced and len(calibration.cuts):
+        calibration = replace(calibration, class_weights=1 / chances.mean(axis=0).clip(1e-3))
+
+    directions = np.column_stack([_direction(design, posterior) for posterior in fit.posteriors])
+    intercept = np.array([posterior.intercept for posterior in fit.posteriors])
+    readout = build_readout(design, features, directions, intercept, calibration, config.priors)
+    errors = (target.ratings[has_rating] - expected)[:, 0]
+    readout = replace(readout, shared_error=shared_error(errors, renumber(design.people[own_units])))
+    if readout.repeatability and features.corpus.rated_per == "visit":
+        _, _, sampling_sd = readout.expect(stretch_scores(design, features, directions, intercept), design.units)
+        between_days = day_variance(errors, sampling_sd[own_units], design.people[own_units], config.priors)
+        readout = replace(readout, repeatability=replace(readout.repeatability, day_variance=between_days))
+
+    gamma, expected_rating = np.full((2, len(design.points)), np.nan)
+    gamma[rated] = fit.gamma
+    expected_rating[own_units] = (
+        chances.argmax(axis=1) if calibration.has_classes else calibration.to_scale(expected[:, 0])
     )
-    errors = labels - estimate
-    predictor = as_predictor(study, plan, directions, np.array([own.intercept for own in fits]), head)
-    by_unit = np.full((2, len(first)), np.nan)
-    by_unit[:, rated] = gamma, chances.argmax(1) if len(head.codes) else head.centre + head.unit * estimate[:, 0]
-    family_weights = max((own.weak for own in fits), key=lambda own: np.abs(own).sum())
-    return Outcome(
-        replace(predictor, shared_error=_shared_error(errors[:, 0], speakers)),
-        float(np.mean([own.alpha for own in fits])) if settings.alpha is None else settings.alpha,
-        dict(zip(plan.families.names, family_weights.tolist(), strict=True)),
-        float(1 - weights @ (errors**2).sum(1) / (weights @ (labels**2).sum(1))),
-        *by_unit,
-    )
+    weak_weights = max((posterior.weak for posterior in fit.posteriors), key=lambda weights: np.abs(weights).sum())
+    alpha = float(np.mean([posterior.alpha for posterior in fit.posteriors])) if config.alpha is None else config.alpha
+    return DimensionFit(readout, weak_weights, alpha, fit.explained, gamma, expected_rating)
 
 
-def _sums(study: Study, plan: Design, output: int) -> Sums:
-    inclusion = plan.families.inclusion * np.isin(plan.families.only_for, (-1, output))
-    facing = plan.families.facing if study.scale.kind != "unordered" else np.full(len(inclusion), 0.5)
-    return candidate_sums(plan.weak_covariance, inclusion, facing)
-
-
-def _standard_labels(study: Study, values: np.ndarray) -> tuple[Head, np.ndarray, np.ndarray]:
-    """An uncalibrated head, the labels as (units, outputs), and weights that give every class the same total."""
-    scale, size = study.scale, len(study.scale.classes)
-    weights, codes, bounds = np.ones(len(values)), np.empty((0, 1)), natural_bounds(np.append(values, scale.cuts))
-    labels = values[:, None]
-    if scale.kind != "numeric":
-        index = values.astype(int)
-        weights = 1 / np.bincount(index)[index]
-        weights /= weights.mean()
-        codes = np.eye(size) if scale.kind == "unordered" else np.arange(size, dtype=float).reshape(-1, 1)
-        labels, bounds = codes[index], np.array([0, codes.max()])
-    centre = float(np.average(labels.mean(1), weights=weights))
-    unit = float(np.sqrt(np.average(((labels - centre) ** 2).mean(1), weights=weights)))
-    if len(values) == 2 and scale.kind == "numeric":  # or the model file would hold both, as centre +- unit
-        digits = -int(np.floor(np.log10(unit)))
-        centre, unit = round(centre, digits), round(unit, digits)
-    bounds, codes, cuts, labels = (
-        (np.array(part, float) - centre) / unit for part in (bounds, codes, scale.cuts, labels)
-    )
-    return replace(plain_head(study), centre=centre, unit=unit, bounds=bounds, codes=codes, cuts=cuts), labels, weights
-
-
-def _shared_error(errors: np.ndarray, speakers: np.ndarray) -> float:
-    """The correlation of errors within a speaker, drawn towards a half where few pairs show it."""
-    sizes = np.bincount(speakers)
-    products = (np.bincount(speakers, errors) ** 2).sum() - errors @ errors
-    return float(np.clip((products / (errors**2).mean() + 20) / (sizes @ (sizes - 1) + 40), 0.1, 1))
+def _direction(design: Design, posterior: Posterior) -> np.ndarray:
+    """The posterior mean as weights on the space's own points."""
+    by_kernel = design.kernels @ posterior.kernels.astype(np.float32)[:, :, None]
+    return design.weak.weights @ posterior.weak + by_kernel.sum(axis=0)[:, 0]

@@ -1,50 +1,106 @@
-"""The fitted default model: a linear function of a clip's standard scores, and a head."""
+"""The fitted default model: for each dimension, a linear function of a stretch's standard scores and a calibration."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from weakspeech.corpus.corpus import Corpus
-from weakspeech.features.extract import Measures
+from weakspeech.estimators.calibration import Calibration
+from weakspeech.estimators.repeatability import Repeatability
+from weakspeech.estimators.standardiser import blocks, impute
+from weakspeech.features.features import Features
 from weakspeech.features.workers import Compute
 from weakspeech.grouping import pool
-from weakspeech.pipeline.default.features import Standardiser, blocks, fill_gaps, task_names
-from weakspeech.pipeline.default.head import Head
-from weakspeech.pipeline.estimates import Estimates
+from weakspeech.pipeline.default.inputs import Inputs
+from weakspeech.pipeline.default.prompts import prompt_indices
+from weakspeech.pipeline.estimates import Estimates, StretchScores
+
+
+@dataclass(frozen=True, eq=False)
+class Readout:
+    """One dimension. Its latent value is `standard scores @ weights + intercept`, less the prompt's offset."""
+
+    weights: np.ndarray  # (features, outputs)
+    intercept: np.ndarray
+    prompt_offsets: np.ndarray  # (prompts, outputs)
+    calibration: Calibration
+    stretches_a_rating: float  # the harmonic mean; 1 where each stretch had its own rating
+    stretch_variance: float  # of the latent value among the stretches of one rated unit
+    shared_error: float  # the part of a stretch's error variance that its speaker's other stretches share
+    repeatability: Repeatability | None = None  # None where training could not show it
+
+    def expect(self, scores: StretchScores, units: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each unit's standardised rating, and the standard deviations of its error and of a repeat of it."""
+        calibration, sizes = self.calibration, np.bincount(units)
+        latent, novelty = pool(scores.values, units), pool(scores.novelty, units)
+        if self.stretches_a_rating == 1:  # the unit's score estimates the mean of its stretches' ratings
+            estimate = pool(calibration.estimate(scores.values), units)
+            unshared = (1 - self.shared_error) / sizes
+            deviation = calibration.deviation(estimate, novelty) * np.sqrt(self.shared_error + unshared)
+        else:  # fewer stretches than a rating covered give a noisier score
+            estimate = calibration.estimate(latent)
+            shortfall = (1 / sizes - 1 / self.stretches_a_rating).clip(0)
+            deviation = np.sqrt(calibration.deviation(estimate, novelty) ** 2 + self.stretch_variance * shortfall)
+
+        if self.repeatability is None:  # a repeat strays less than a rating does, so this errs on the safe side
+            return estimate, deviation, deviation if calibration.multiplier else np.full(len(sizes), np.nan)
+        repeat_sd = self.repeatability.deviation(latent[:, 0], scores.seconds, units, calibration.slope(latent[:, 0]))
+        return estimate, deviation, repeat_sd
 
 
 @dataclass(frozen=True, eq=False)
 class DefaultPredictor:
-    standardiser: Standardiser
-    filler: np.ndarray
-    weights: np.ndarray  # (features, outputs)
-    intercept: np.ndarray
-    head: Head
-    clips_a_rating: float  # the harmonic mean; 1 where each clip had its own rating
-    clip_variance: float  # of the latent value among the clips of one rated unit
-    shared_error: float  # the part of a clip's error variance that its speaker's other clips share
+    inputs: Inputs
+    imputer: np.ndarray
+    prompts: tuple[str, ...]
+    readouts: tuple[Readout, ...]
 
-    def estimate(self, corpus: Corpus, measures: Measures, units: np.ndarray, compute: Compute) -> Estimates:
-        tasks, head = task_names(corpus), self.head
-        latent, novelty = np.empty((len(corpus), len(self.intercept))), np.empty(len(corpus))
-        for rows in blocks(len(corpus)):
-            standard, novelty[rows] = self.standardiser.apply(measures, tasks, rows)
-            latent[rows] = fill_gaps(standard, self.filler) @ self.weights.astype(float) + self.intercept
-        sizes, novelty = np.bincount(units), pool(novelty, units)
-        if self.clips_a_rating == 1:  # the unit's score estimates the mean of its clips' ratings
-            estimate = pool(head.estimate(latent), units)
-            deviation = head.deviation(estimate, novelty) * np.sqrt(self.shared_error + (1 - self.shared_error) / sizes)
-        else:  # fewer clips than a rating covered give a noisier score
-            estimate = head.estimate(pool(latent, units))
-            fewer = (1 / sizes - 1 / self.clips_a_rating).clip(0)
-            deviation = np.sqrt(head.deviation(estimate, novelty) ** 2 + self.clip_variance * fewer)
-        probabilities, familiarity = head.probabilities(estimate, deviation), head.familiarity(novelty)
-        half = head.reach * deviation if head.reach else np.nan
-        score, lower, upper = (
-            head.centre + head.unit * (estimate[:, 0] + side * half if side else estimate[:, 0]).clip(*head.bounds)
-            for side in (0, -1, 1)
-        )
-        notes = np.where(familiarity < 0.5, "unlike the training audio", "").astype(object)
-        return Estimates(
-            score, lower, upper, probabilities, familiarity * head.confidence(deviation, probabilities), notes
-        )
+    @property
+    def measure_names(self) -> tuple[str, ...]:
+        return self.inputs.columns.measures
+
+    def score_stretches(self, features: Features, compute: Compute) -> StretchScores:
+        """The values are the latent values of every output, dimension by dimension."""
+        weights = np.hstack([readout.weights for readout in self.readouts])
+        intercept = np.concatenate([readout.intercept for readout in self.readouts])
+        latent, novelty = np.empty((len(features.clip), len(intercept))), np.empty(len(features.clip))
+        for rows in blocks(np.arange(len(latent))):
+            standard, novelty[rows] = self.inputs.standardise(features, rows)
+            # Row by row and in float64, so that not even the rounding depends on the other rows.
+            latent[rows] = np.einsum("rf,of->ro", impute(standard, self.imputer), weights.T.copy(), dtype=float)
+
+        prompts = prompt_indices(features, self.prompts)
+        offsets = np.hstack([readout.prompt_offsets for readout in self.readouts])
+        latent[prompts >= 0] -= offsets[prompts[prompts >= 0]]
+        return StretchScores(latent + intercept, novelty, features.seconds)
+
+    def estimate(self, scores: StretchScores, units: np.ndarray) -> list[Estimates]:
+        novelty = pool(scores.novelty, units)
+        return [
+            as_estimates(readout.calibration, *readout.expect(own, units), readout.calibration.familiarity(novelty))
+            for readout, own in zip(self.readouts, self.by_dimension(scores), strict=True)
+        ]
+
+    def by_dimension(self, scores: StretchScores) -> list[StretchScores]:
+        edges = np.cumsum([len(readout.intercept) for readout in self.readouts[:-1]], dtype=int)
+        return [StretchScores(own, scores.novelty, scores.seconds) for own in np.split(scores.values, edges, axis=1)]
+
+
+def as_estimates(
+    calibration: Calibration,
+    estimate: np.ndarray,
+    deviation: np.ndarray,
+    repeat_sd: np.ndarray,
+    familiarity: np.ndarray,
+) -> Estimates:
+    """From standard deviations of the ratings to their own scale."""
+    probabilities = calibration.probabilities(estimate, deviation)
+    half_width = (calibration.multiplier or np.nan) * deviation
+    return Estimates(
+        score=calibration.to_scale(estimate[:, 0]),
+        lower=calibration.to_scale(estimate[:, 0] - half_width),
+        upper=calibration.to_scale(estimate[:, 0] + half_width),
+        probabilities=probabilities,
+        reliability=familiarity * calibration.confidence(deviation, probabilities),
+        familiarity=familiarity,
+        repeat_sd=calibration.unit * repeat_sd,
+    )

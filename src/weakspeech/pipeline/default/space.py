@@ -1,108 +1,92 @@
-"""What the default model learns from audio alone: a compact space, and which of its directions mean nothing."""
+"""The stretches as points in a compact space, and the directions in it that a score should ignore."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from weakspeech.corpus.corpus import Corpus
-from weakspeech.features.copies import ROOMS
+from weakspeech.estimators.projection import column_weights, fit_basis, fit_imputer, second_moment, whitening
+from weakspeech.estimators.prompt_effects import prompt_effects
+from weakspeech.estimators.standardiser import blocks, impute
 from weakspeech.features.encoders import scores
-from weakspeech.features.extract import Measures, clip_jobs, extract
-from weakspeech.features.record import Method
+from weakspeech.features.features import Features
+from weakspeech.features.room_copies import room_copies
 from weakspeech.features.workers import Compute
-from weakspeech.grouping import pool
-from weakspeech.pipeline.default.features import Standardiser, blocks, fill_gaps, task_names
-
-SHARES = {"embedding": 1, "acoustics": 0.15, "recogniser": 0.15}  # each block's part of the total variance
-COMPONENTS = 640
-BASIS_CLIPS = 2400
-COPIED_CLIPS = 120
-COPIED_S = 400
-ROOM_SHRINKAGE = 10_000
-VISIT_SHRINKAGE = 1000
-MOVE_WEIGHT = 3  # the basis spans the room's moves too, so that the model can tell them apart and cancel them
-FILL_RIDGE = 0.003
+from weakspeech.grouping import pool, renumber
+from weakspeech.pipeline.default.inputs import Columns, Inputs, fit_inputs
+from weakspeech.pipeline.default.prompts import common_prompts, prompt_indices
+from weakspeech.priors import Priors
 
 
 @dataclass(frozen=True, eq=False)
 class Space:
-    standardiser: Standardiser
-    filler: np.ndarray  # see `fill_gaps`
-    basis: np.ndarray  # (features, dimensions): standard scores to points. It stays out of the model file.
-    points: np.ndarray  # (clips, dimensions), of total variance about 1
+    inputs: Inputs
+    imputer: np.ndarray  # estimates the recogniser's scores of a stretch that comes without a prompt
+    basis: np.ndarray  # (features, components): from standard scores to points. It stays out of the model file.
+    points: np.ndarray  # (stretches, components), of total variance about 1
     novelty: np.ndarray
-    room: np.ndarray  # the precision that a prior on weights gains by ignoring the room
+    prompts: tuple[str, ...]
+    prompt_of: np.ndarray  # each stretch's place among `prompts`, or -1
+    prompt_effects: np.ndarray  # (prompts, components)
+    penalty: np.ndarray  # the prior precision of weights that ignore the room
     kernels: list[np.ndarray]  # maps of the points that shrink the room's directions, and also those within a visit
 
-
-def fit_space(corpus: Corpus, measures: Measures, method: Method, compute: Compute) -> Space:
-    """`corpus` and `measures` hold usable clips only."""
-    tasks, by_content = task_names(corpus), np.argsort(measures.audio_ids, kind="stable")
-    standardiser = Standardiser.fit(measures, tasks, corpus.units("speaker"))
-    sample = np.nan_to_num(standardiser.apply(measures, tasks, by_content[:BASIS_CLIPS])[0])
-    seconds = np.cumsum(measures.take(by_content[:COPIED_CLIPS]).table.duration_s.to_numpy())
-    copied = by_content[: np.searchsorted(seconds, COPIED_S)]
-    jobs = [replace(job, alteration=room) for job in clip_jobs(corpus.select(copied)) for room in ROOMS]
-    copies, originals = extract(jobs, method, compute), np.repeat(copied, len(ROOMS))
-    moves = np.zeros((1, sample.shape[1]), np.float32)
-    if copies.usable.any():
-        moves = standardiser.apply(copies, tasks[originals], copies.usable)[0]
-        moves = np.nan_to_num(moves - standardiser.apply(measures, tasks, originals[copies.usable])[0])
-
-    basis = _basis(sample, moves, measures.embedding.shape[1])
-    filler = _filler(sample, basis)
-    points, novelty = np.empty((len(corpus), basis.shape[1]), np.float32), np.empty(len(corpus))
-    for rows in blocks(len(corpus)):
-        standard, novelty[rows] = standardiser.apply(measures, tasks, rows)
-        points[rows] = fill_gaps(standard, filler) @ basis
-    room = np.eye(points.shape[1]) + ROOM_SHRINKAGE * _second_moment(moves @ basis)
-
-    visits, precisions = corpus.units("visit"), [room]
-    if visits.max() + 1 < len(corpus):
-        within = pool(points, visits)[visits]
-        within -= points
-        precisions.append(room + VISIT_SHRINKAGE * _second_moment(within))
-    kernels = [np.linalg.inv(np.linalg.cholesky(precision)).T.astype(np.float32) for precision in precisions]
-    return Space(standardiser, filler, basis, points, novelty, room, kernels)
+    def without_prompts(self, weights: np.ndarray | None = None) -> np.ndarray:
+        """The points, or their product with `weights`, less what comes from the prompt that each stretch reads."""
+        points, effects = self.points, self.prompt_effects
+        if weights is not None:
+            points, effects = points @ weights.astype(np.float32), effects @ weights.astype(np.float32)
+        return points - effects[self.prompt_of] * (self.prompt_of >= 0)[:, None] if self.prompts else points
 
 
-def _second_moment(rows: np.ndarray) -> np.ndarray:
-    return (rows.T @ rows).astype(float) / len(rows)
+def fit_space(features: Features, priors: Priors, compute: Compute) -> Space:
+    inputs = fit_inputs(features, priors)
+    by_content = np.argsort(features.measures.audio_ids, kind="stable")  # so that the order of the rows does not count
+    sample, _ = inputs.standardise(features, by_content[: priors.basis_clips])
+    sample[np.isnan(sample)] = 0
+    room_moves = _room_moves(features, inputs, compute) if not features.own_only else sample[:0]
+
+    embedding, own, acoustic, recogniser = widths = _block_widths(inputs.columns, sample.shape[1])
+    weights = column_weights(sample, widths, [1, priors.own_share, priors.acoustic_share, priors.recogniser_share])
+    basis = fit_basis(sample, room_moves, weights, embedding + own, priors)
+
+    always_present = embedding + own + acoustic
+    partial_basis = basis[:always_present, : basis.shape[1] - recogniser]
+    partial_points = sample[:, :always_present] @ partial_basis
+    imputer = partial_basis @ fit_imputer(partial_points, sample[:, always_present:], priors)
+
+    points, novelty = np.empty((len(features.clip), basis.shape[1]), np.float32), np.empty(len(features.clip))
+    for rows in blocks(np.arange(len(points))):
+        standard, novelty[rows] = inputs.standardise(features, rows)
+        points[rows] = impute(standard, imputer) @ basis
+
+    visits, prompts = renumber(features.units("visit")), common_prompts(features, priors)
+    prompt_of = prompt_indices(features, prompts)
+    effects = prompt_effects(points, prompt_of, visits, renumber(features.tasks))
+
+    penalty = np.eye(points.shape[1]) + priors.room_shrinkage * second_moment(room_moves @ basis)
+    penalty += priors.prompt_shrinkage * second_moment(effects)
+    precisions = [penalty]
+    if visits.max() + 1 < len(visits):
+        within_visits = pool(points, visits)[visits]
+        within_visits -= points
+        precisions.append(penalty + priors.visit_shrinkage * second_moment(within_visits))
+    kernels = [whitening(precision) for precision in precisions]
+    return Space(inputs, imputer, basis, points, novelty, prompts, prompt_of, effects, penalty, kernels)
 
 
-def _basis(sample: np.ndarray, moves: np.ndarray, width: int) -> np.ndarray:
-    """The embedding's principal components, beside the measures as they are, each block weighted by its share."""
-    edges = [0, width, sample.shape[1] - len(scores.NAMES), sample.shape[1]]
-    variance, weight = (sample**2).mean(0), np.zeros(sample.shape[1], np.float32)
-    for share, first, last in zip(SHARES.values(), edges[:-1], edges[1:], strict=True):
-        weight[first:last] = np.sqrt(share / (variance[first:last].sum() or np.inf))
-    weight /= np.sqrt(variance @ weight**2) or 1
-    embedded = np.vstack([sample[:, :width], MOVE_WEIGHT * moves[:, :width]]) * weight[:width]
-    components = _principal_axes(embedded) if width else np.empty((0, 0))
-    count = components.shape[1]
-    basis = np.zeros((len(weight), count + len(weight) - width), np.float32)
-    basis[:width, :count] = weight[:width, None] * components
-    basis[width:, count:] = np.diag(weight[width:])
-    return basis
+def _room_moves(features: Features, inputs: Inputs, compute: Compute) -> np.ndarray:
+    """How the standard scores of some stretches change when each is put through another room or microphone."""
+    originals, copies = room_copies(features, compute)
+    distinct, place = np.unique(originals, return_inverse=True)
+    before, _ = inputs.standardise(features, distinct)
+    after, _ = inputs.standardise(copies, np.arange(len(originals)))
+    moves = after - before[place]
+    moves[np.isnan(moves)] = 0
+    return moves
 
 
-def _principal_axes(rows: np.ndarray) -> np.ndarray:
-    """The first COMPONENTS, as columns. Subspace iteration finds them where there are many more rows than that."""
-    gram, width = rows @ rows.T, COMPONENTS * 5 // 4
-    if len(rows) > width:
-        span = np.random.default_rng(0).standard_normal((len(rows), width), np.float32)
-        for _ in range(2):
-            span = np.linalg.qr(gram @ span).Q
-        rows, gram = span.T @ rows, span.T @ gram @ span
-    values, vectors = np.linalg.eigh(gram)
-    kept = np.flatnonzero(values > 1e-6 * values[-1])[-COMPONENTS:]
-    return rows.T @ (vectors[:, kept] / np.sqrt(values[kept]))
-
-
-def _filler(sample: np.ndarray, basis: np.ndarray) -> np.ndarray:
-    """Ridge regression of the recogniser's scores on all other features, for clips that come without a prompt."""
-    count = len(scores.NAMES)
-    rest = basis[:-count, :-count]
-    points = sample[:, :-count] @ rest
-    moment = _second_moment(points) + FILL_RIDGE * np.eye(points.shape[1])
-    return rest @ np.linalg.solve(moment, points.T @ sample[:, -count:] / len(points)).astype(np.float32)
+def _block_widths(columns: Columns, total: int) -> list[int]:
+    """The numbers of columns of the embedding, the user's own features, the acoustics and the recogniser's scores."""
+    recogniser = sum(name in scores.NAMES for name in columns.measures)
+    embedding = total - len(columns.own) - len(columns.measures)
+    return [embedding, len(columns.own), len(columns.measures) - recogniser, recogniser]

@@ -1,0 +1,141 @@
+"""Fitting ratings: the Gaussian process of each output, calibrated on speakers that it did not see."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from weakspeech.estimators.calibration import Calibration
+from weakspeech.estimators.calibration_fit import HeldOut, fit_calibration, rating_reliability
+from weakspeech.estimators.cross_validation import cross_val_predict, deal_folds
+from weakspeech.estimators.gaussian_process import Posterior
+from weakspeech.estimators.multi_output import Outputs, fit_outputs
+from weakspeech.priors import Priors
+
+SETTLED = 0.02  # the mean change of gamma below which another round is not worth its time
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    """One dimension's standardised ratings, with one row a unit."""
+
+    ratings: np.ndarray  # (units, outputs); 0 where unrated
+    weights: np.ndarray  # 0 where unrated
+    calibration: Calibration  # which knows the scale, and is not yet fitted
+
+
+@dataclass(frozen=True, eq=False)
+class TargetFit:
+    """Its arrays have one row a unit."""
+
+    posteriors: list[Posterior]  # of each output
+    calibration: Calibration
+    expected: np.ndarray  # (units, outputs): the standardised rating that was expected without the unit's speaker
+    gamma: np.ndarray  # the probability that the rating is no slip; NaN where unrated
+    explained: float  # the share of the ratings' variance that `expected` explains
+
+
+def fit_targets(
+    weak: np.ndarray,
+    points: np.ndarray,
+    targets: Sequence[Target],
+    outputs: Outputs,
+    *,
+    people: np.ndarray,
+    novelty: np.ndarray,
+    reliability: bool,
+    priors: Priors,
+) -> list[TargetFit]:
+    """All that reads a rating is fitted again in each fold, so that the calibration sees honest errors.
+
+    weak: (units, weak scores). points: (kernels, units, components). Each unit is rated on at least one target.
+    outputs: the priors of the targets' outputs, in order. reliability: whether to find and discount slips.
+    """
+    ratings = np.hstack([target.ratings for target in targets])
+    weights = np.column_stack([target.weights for target in targets])
+    owner = np.repeat(np.arange(len(targets)), [target.ratings.shape[1] for target in targets])
+    first_ratings = targets[0].ratings
+    folds = deal_folds(people, priors.folds, first_ratings @ np.arange(1, first_ratings.shape[1] + 1))
+    gamma = np.ones(weights.shape)
+
+    def fit(rows: np.ndarray) -> list[Posterior]:
+        trust = (gamma.round(1) * weights)[rows][:, owner]  # rounded, so that outputs can share their work
+        return fit_outputs(weak[rows], points[:, rows], ratings[rows], trust, outputs, priors)
+
+    def fit_predict(training: np.ndarray, held_out: np.ndarray) -> np.ndarray:
+        own_weak, own_points = weak[held_out], points[:, held_out]
+        return np.column_stack([posterior.predict(own_weak, own_points) for posterior in fit(training)])
+
+    for _ in range(priors.reliability_rounds if reliability else 1):
+        latent = cross_val_predict(fit_predict, folds)
+        held_outs = [_held_out(target, latent[:, owner == place], novelty) for place, target in enumerate(targets)]
+        previous = gamma.copy()
+        for place, target in enumerate(targets if reliability else []):
+            gamma[target.weights > 0, place] = rating_reliability(target.calibration, held_outs[place], priors)
+        if np.abs(gamma - previous)[weights > 0].mean() < SETTLED:
+            break
+    posteriors = fit(np.arange(len(ratings)))
+
+    fits = []
+    for place, target in enumerate(targets):
+        is_rated = target.weights > 0
+        calibration = fit_calibration(target.calibration, held_outs[place], gamma[is_rated, place], priors)
+        expected = calibration.estimate(latent[:, owner == place])
+        own_posteriors = [posteriors[output] for output in np.flatnonzero(owner == place)]
+        own_gamma = np.where(is_rated, gamma[:, place], np.nan)
+        fits.append(TargetFit(own_posteriors, calibration, expected, own_gamma, _explained(target, expected)))
+    return fits
+
+
+def standardised_target(
+    values: np.ndarray,
+    usual_novelty: np.ndarray,
+    *,
+    bounds: tuple[float, float],
+    cuts: Sequence[float] = (),
+    codes: np.ndarray | None = None,
+) -> Target:
+    """`values` holds each unit's number or, with the (classes, outputs) `codes`, its class's index. NaN is unrated.
+
+    Every class gets the same total weight.
+    """
+    is_rated = ~np.isnan(values)
+    ratings, weights = np.nan_to_num(values)[:, None], is_rated * 1.0
+    if codes is not None:
+        index = values[is_rated].astype(int)
+        inverse_frequency = 1 / np.bincount(index)[index]
+        weights[is_rated] = inverse_frequency / inverse_frequency.mean()
+        ratings = codes[ratings[:, 0].astype(int)]
+
+    centre = float(np.average(ratings.mean(axis=1), weights=weights))
+    unit = float(np.sqrt(np.average(((ratings - centre) ** 2).mean(axis=1), weights=weights)))
+    if is_rated.sum() == 2 and codes is None:  # or a model file would hold both ratings, as centre +- unit
+        digits = -int(np.floor(np.log10(unit)))
+        centre, unit = round(centre, digits), round(unit, digits)
+
+    def standardise(part: np.ndarray | Sequence[float]) -> np.ndarray:
+        return (np.array(part, float) - centre) / unit
+
+    calibration = Calibration(usual_novelty, centre, unit, standardise(bounds), cuts=standardise(cuts))
+    if codes is not None:
+        calibration = replace(calibration, codes=standardise(codes))
+    return Target(standardise(ratings) * is_rated[:, None], weights, calibration)
+
+
+def usual_novelty(novelty: np.ndarray, speakers: int) -> np.ndarray:
+    """The median and the spread of the training clips' novelty."""
+    low, median, high = np.quantile(novelty, [0.16, 0.5, 0.84])
+    # Clips are never quite alike, and a small cohort shows only part of what is usual.
+    spread = max((high - low) / 2, 0.2) * (1 + 5 / speakers)
+    return np.array([median, spread]).round(2)
+
+
+def _held_out(target: Target, latent: np.ndarray, novelty: np.ndarray) -> HeldOut:
+    rows = target.weights > 0
+    return HeldOut(target.ratings[rows], latent[rows], novelty[rows], target.weights[rows])
+
+
+def _explained(target: Target, expected: np.ndarray) -> float:
+    unexplained = target.weights @ ((target.ratings - expected) ** 2).sum(axis=1)
+    total = target.weights @ (target.ratings**2).sum(axis=1)
+    return float(1 - unexplained / total)

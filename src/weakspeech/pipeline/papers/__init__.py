@@ -1,0 +1,1 @@
+"""The two papers' classifiers, as models of a corpus."""

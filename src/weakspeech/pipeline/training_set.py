@@ -1,0 +1,106 @@
+"""All the work of training that reads no rating. Fits on the same clips can share it."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from weakspeech import defaults
+from weakspeech.corpus.corpus import Corpus, Unit
+from weakspeech.corpus.read import as_corpus
+from weakspeech.corpus.wording import count
+from weakspeech.errors import InputError
+from weakspeech.features.duplicates import find_duplicates, tie
+from weakspeech.features.features import Features, extract_features
+from weakspeech.grouping import renumber
+from weakspeech.pipeline.card import Cohort
+from weakspeech.pipeline.cohort import describe_cohort
+from weakspeech.pipeline.config import Config
+from weakspeech.pipeline.default.design import Design, build_design, with_weak_labels
+from weakspeech.pipeline.default.space import fit_space
+from weakspeech.pipeline.ratings import first_scale
+from weakspeech.rules.rule import Evidence
+from weakspeech.rules.votes import VoteMatrix, cast_votes
+from weakspeech.rules.weak_labels import WeakLabel, weak_labels
+
+REJECTED = "marked unusable by a rater"
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingSet:
+    """Its arrays have one row a stretch of `features`."""
+
+    features: Features
+    units: np.ndarray  # what one rating covers, numbered from 0
+    votes: VoteMatrix
+    weak: list[WeakLabel]
+    cohort: Cohort
+    design: Design | None  # of the default model; the papers' models need none
+
+
+def corpus_of(data: Any, config: Config) -> Corpus:
+    """The clips and ratings of whatever was given as data, with no slow work done."""
+    corpus = data.corpus if isinstance(data, Features) else as_corpus(data)
+    return corpus if config.scale is None else corpus.with_scale(config.scale)
+
+
+def features_of(data: Any, corpus: Corpus, config: Config) -> Features:
+    """The features that may be learned from. `corpus` is what `corpus_of` gave."""
+    if isinstance(data, Features):
+        _check_same_method(data, config)
+        features = replace(data, corpus=corpus)
+    else:
+        features = extract_features(corpus, encoder=config.encoder, language=config.language, compute=config.compute)
+    features = features.without(np.where(corpus.accepted[features.clip], "", REJECTED))
+    if len(features.clip) < 2:
+        raise InputError(
+            f"{corpus.name} has {count(features.usable.sum(), 'usable clip')}, and learning needs 2 or more. "
+            "`weakspeech check` lists any unusable ones."
+        )
+    return features
+
+
+def prepare(features: Features, config: Config, *, to_rate_per: Unit | None = None) -> TrainingSet:
+    """Of the corpus's ratings it reads only whether there are any, what they cover and their classes' names.
+
+    to_rate_per: prepare for ratings of these units, which are still to come.
+    """
+    corpus = features.corpus
+    is_rated = bool(corpus.rated.any() or to_rate_per)
+    units = renumber(features.units(to_rate_per or (corpus.rated_per if is_rated else "clip")))
+    measures, language = features.measures, features.method.language
+    visits = features.units("visit")
+    evidence = Evidence(features.stretches, measures.table, language, measures.embedding, visits, config.compute)
+    scale = first_scale(corpus, config)
+    votes = cast_votes(config.rules_in_use, evidence, scale, is_rated=is_rated, target=config.target)
+    weak = weak_labels(votes, features.tasks, is_rated=is_rated)
+    design = None
+    if config.model == "default":
+        space = fit_space(features, config.priors, config.compute)
+        design = build_design(space, features, units, distinct_people(features), weak, config)
+    return TrainingSet(features, units, votes, weak, describe_cohort(features, config.priors), design)
+
+
+def with_votes(training: TrainingSet, votes: VoteMatrix, config: Config) -> TrainingSet:
+    """The same rated clips with other votes, such as none or shuffled ones."""
+    weak = weak_labels(votes, training.features.tasks, is_rated=True)
+    design = training.design and with_weak_labels(training.design, weak, training.features, config)
+    return replace(training, votes=votes, weak=weak, design=design)
+
+
+def distinct_people(features: Features) -> np.ndarray:
+    """A number for each stretch, which is shared by all whose ids look alike or who share any audio."""
+    people = renumber(features.corpus.people()[features.clip])
+    duplicates = find_duplicates(features.stretches, features.measures, people)
+    return tie(people, duplicates["first"].to_numpy(), duplicates["second"].to_numpy())
+
+
+def _check_same_method(features: Features, config: Config) -> None:
+    encoder = features.method.encoder
+    names = (encoder.id.name, str(encoder.folder)) if encoder else ("none",)
+    is_same_encoder = config.encoder == defaults.ENCODER or any(config.encoder.rstrip("/").endswith(n) for n in names)
+    if not is_same_encoder or (config.language or "").strip().lower() not in ("", features.method.language):
+        raise InputError(
+            f'These features were made with the encoder "{names[0]}" and the language "{features.method.language}". '
+            "Give another encoder or language to extract_features, and leave them out here."
+        )
