@@ -81,3 +81,23 @@ def test_the_clean_manifest_lacks_what_a_rater_marked_unusable(record, write):
     sheet = write("r.csv", "path,label,status\na.wav,1,\nb.wav,,unusable\nc.wav,2,\n")
     ws.check(ws.read(*(record(f"{name}.wav") for name in "abc"), ratings=sheet)).save("clips.csv")
     assert pd.read_csv("clips.csv").path.tolist() == ["a.wav", "c.wav"]
+
+
+def test_each_dimension_is_described_and_survives_the_clean_manifest(record, write):
+    for name in "ABC":
+        record(f"audio/{name}.wav")
+    rows = "A,strain,60,64\nB,strain,20,24\nC,strain,40,40\nA,grade,3,3\nB,grade,1,1\n"
+    sheet = write("r.csv", "speaker,dimension,R1,R2\n" + rows)
+    result = run("audio", "--ratings", sheet, "--scale", "0,100", "--scale", "grade=0,3", "-o", "clips.csv")
+    _, strain, grade, _ = result.stdout.split("\n\n")
+    assert all(text in strain for text in ["0 to 100", "from 22 to 62", "on 3 shared units: 0.99"])
+    assert all(text in grade for text in ["0 to 3", "share 2 units: too few", "1 speaker rated only on others (C)"])
+    again = ws.read("clips.csv")
+    np.testing.assert_array_equal(again.labels, [[62, 3], [22, 1], [40, np.nan]])
+    assert again.dimension("grade").bounds == (0, 3)
+
+
+def test_the_notes_are_printed_once(record, write, caplog):
+    result = run(write("t.csv", f"path,speaker\n{record('a.wav')},P01\n{record('b.wav')},P1\n"))
+    assert '"P01", "P1"' in result.stdout
+    assert not caplog.messages

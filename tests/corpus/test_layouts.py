@@ -64,7 +64,7 @@ def test_any_pattern_is_applied_or_refused(touch, pattern):
 def test_several_sources_make_one_corpus(touch, write):
     touch("a.wav", "more/b.wav", "c.flac")
     corpus = read(write("t.csv", "path,speaker,label,age\na.wav,A,3,61\n"), "more", "c.flac")
-    assert rows(corpus, "path label age") == [["a.wav", 3, "61"], ["more/b.wav", "-", ""], ["c.flac", "-", ""]]
+    assert rows(corpus, "path label age") == [["a.wav", 3, 61], ["more/b.wav", "-", "-"], ["c.flac", "-", "-"]]
 
 
 def test_hugging_face_folders(touch, write):

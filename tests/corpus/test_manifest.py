@@ -32,7 +32,7 @@ def clean(touch, write):
 def assert_same(corpus, clean):
     pd.testing.assert_frame_equal(corpus.clips.drop(columns="path"), clean.clips.drop(columns="path"))
     assert list(corpus.files) == list(clean.files)
-    assert (corpus.rated_per, corpus.problems) == (clean.rated_per, ())
+    assert (corpus.rated_per, corpus.problems) == (clean.rated_per, clean.problems)
 
 
 def test_a_clean_manifest(clean, here):
@@ -208,7 +208,7 @@ def test_namesakes_from_another_computer_are_not_one_file(touch, write):
         ('path,text,label\na,"open,1\nb,shut",2\n', "row 2: one quoted cell swallows 2 lines"),
         ("path,Rater 1,,Mean\n,Time 1,Time 2,\na,1,2,1.5\n", "row 2: column 3 has no name"),
         ("path,label,label\na,1,2\n", 'more than one column called "label"'),
-        ("path,Severity,Intelligibility\na,1,2\n", 'could each be the label. Choose: --column "label=Severity"'),
+        ("path,Severity,Intelligibility\na,1,2\n", 'could each be the label. Choose: `columns={"label": "Severity"}`'),
         ("path,start,end\na,2,1\n", "do not end after they start"),
         ("path,start\na,-2\n", "before the start"),
         ("path;start_ms\na;1.500\n", "whole numbers"),
@@ -227,7 +227,7 @@ def test_the_user_settles_a_column(touch, write):
     touch("a")
     write("t.csv", "Take,label,Breathiness\na,1,2\n")
     clips = read("t.csv", columns={"path": "take", "label": "Breathiness"}).clips
-    assert (clips.label[0], clips["other label"][0]) == (2, "1")
+    assert (clips.label[0], clips["other label"][0]) == (2, 1)
     assert read("t.csv", columns={"path": "Take", "label": ""}).clips.label.isna().all()
     with pytest.raises(InputError, match='nearest: "Breathiness"'):
         read("t.csv", columns={"path": "Take", "label": "Breathyness"})

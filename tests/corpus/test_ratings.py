@@ -30,7 +30,7 @@ def test_a_wide_sheet_keyed_by_the_start_of_the_name(touch, write):
     corpus = read("audio", ratings="ratings.csv")
     assert_labels(corpus, [15, NAN, NAN, 60], "speaker")
     assert corpus.clips.speaker.tolist() == ["BL01", "BL010", "SJ7001", "PT001"]
-    assert (corpus.metadata, corpus.clips.Age[3]) == (["Age"], "45")
+    assert (corpus.metadata, corpus.clips.Age[3]) == (["Age"], 45)
     assert 'such as "BL01" for "BL01 ENSS.wav"' in corpus.assumptions[0]
     own = corpus.ratings[corpus.ratings["clip"] == 0]
     assert own[["rater", "repeat", "label"]].values.tolist() == [
@@ -101,10 +101,10 @@ def test_a_rating_does_not_spread_to_a_later_visit(clips, write):
         ("path,unit,label\na1.wav,clip,1\nb.wav,speaker,2\n", "row 3.*count once for each"),
         ("path,unit,label\na1.wav,clip,1\na1.wav,visit,2\n", "as part of different units"),
         ("path,unit,label\na1.wav,day,1\n", 'row 2, column "unit": "day"'),
-        ("path,rater,accuracy,fluency\na1.wav,1,2,3\n", 'could be "accuracy", "fluency"'),
+        ("path,rater,accuracy,fluency\na1.wav,1,2,3\n", '"accuracy", "fluency" could each be'),
         ("File,R1,R2\na1.wav,1,2\na2.wav,3,?4\n", 'row 3, column "R2": "\\?4"'),
-        ("File,Severity,R1,R2\na1.wav,1,2,3\n", '--column "label=Severity" or --column "label=R1,R2"'),
-        ("File,Rater 1 (Ann),Rater 1 notes,Rater 1 post\na1.wav,1,,3\n", 'not clear whether "Rater 1 post" do'),
+        ("File,Severity,R1,R2\na1.wav,1,2,3\n", '"Severity"}` or `columns={"label": "R1,R2"}'),
+        ("File,Rater 1 (Ann),Rater 1 notes,Rater 1 post\na1.wav,1,,3\n", "each visit or task a row"),
         ("speaker,label\nZ,1\n", "None matches"),
         ("who,label\nA,1\n", "no column that says what was rated"),
     ],

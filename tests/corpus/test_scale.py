@@ -47,10 +47,10 @@ def test_a_value_at_a_cut_is_in_the_upper_class():
     [
         ("mild,sevre", ("mild", "severe"), (), 't.csv, row 3: "sevre"'),
         ("0,0.5,1", ("0", "1"), (), 'row 3: "0.5"'),
-        ("10,70", ("low", "high"), (), "divide the numbers with --cuts"),
+        ("10,70", ("low", "high"), (), "divide the numbers with `cuts=`"),
         ("4,4,", (), (), 'every rating is "4"'),
         ("mild,Mild", (), (), "every rating is"),
-        ("mild,severe", (), (30,), "--cuts divides numbers"),
+        ("mild,severe", (), (30,), "`cuts=` divides numbers"),
         ("1,2", ("a", "b"), (1, 2), "makes 3 classes"),
         ("1,2", (), (2, 1), "numbers that rise"),
         ("1,2", ("a", "A"), (), "different names"),

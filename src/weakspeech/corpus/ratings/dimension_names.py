@@ -19,6 +19,7 @@ class Source:
     has_ratings: bool
     is_sheet: bool = True
     lists_dimensions: bool = False  # whether it has a dimension column
+    other_columns: Sequence[str] = ()  # among which a misspelt dimension may be
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,9 +93,10 @@ def _refuse_absent(sources: Sequence[Source], wanted: Sequence[str], renames: li
         own[name] for source, own in zip(sources, renames, strict=True) for name in source.dimensions if name in own
     }
     offered = list(dict.fromkeys(name or UNNAMED for source in sources for name in source.dimensions))
+    columns = [column for source in sources for column in source.other_columns]
     for name in wanted:
         if name not in present:
             raise InputError(
-                f'`dimensions=` names "{name}"{nearest(name, offered)}, but no one column, or value of a dimension '
+                f'`dimensions=` names "{name}"{nearest(name, [*offered, *columns])}, but no one column, or value of a dimension '
                 f"column, is called that. The ratings are of {quoted(offered)}."
             )

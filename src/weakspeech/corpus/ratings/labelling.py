@@ -125,10 +125,11 @@ def _name_dimensions(
     own = {"" if each.name == UNNAMED else each.name: each for each in corpus.all_dimensions}
     if not corpus.clips.label.notna().any():
         own = {name: each for name, each in own.items() if name}
-    sources = [Source(corpus.name, list(own), corpus.rated.any(), is_sheet=False)]
+    sources = [Source(corpus.name, list(own), corpus.rated.any(), is_sheet=False, other_columns=corpus.metadata)]
     for sheet, ratings in zip(sheets, sheet_ratings, strict=True):
         names = list(dict.fromkeys([*dimensions_in(sheet), *ratings.dimension]))
-        sources.append(Source(sheet.table.name, names, not ratings.empty, True, bool(sheet.dimension_column)))
+        source = Source(sheet.table.name, names, not ratings.empty, lists_dimensions=bool(sheet.dimension_column))
+        sources.append(replace(source, other_columns=list(sheet.table.headers.values())))
     naming = name_dimensions(sources, wanted)
     if not any(source.has_ratings for source in sources):
         _refuse_misspelt(corpus, wanted)

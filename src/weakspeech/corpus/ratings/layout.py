@@ -25,7 +25,7 @@ from weakspeech.corpus.tables.columns import (
     key,
 )
 from weakspeech.corpus.tables.tables import Table
-from weakspeech.corpus.wording import quoted
+from weakspeech.corpus.wording import nearest, quoted
 from weakspeech.errors import InputError
 
 ID_HEADERS = ("id", "code", "name", "utterance", "utteranceid", "utt", "uttid")
@@ -67,6 +67,12 @@ def lay_out(table: Table, dimensions: Sequence[str]) -> Sheet:
     dimension_column = _dimension_column(table, dimensions)
     columns = find_rating_columns(table, () if dimension_column else dimensions)
     assumptions = []
+    if not columns and dimensions and not dimension_column:
+        headers = list(table.headers.values())
+        raise InputError(
+            f"{table.name} has no column for any of the dimensions {quoted(dimensions)}"
+            f"{nearest(dimensions[0], headers)}. Its columns are {quoted(headers)}."
+        )
     if not columns:
         column = _only_unknown_column(table, {id_column, dimension_column or ""})
         columns = [RatingColumn(column, "", dimension_name(table.headers[column]))]

@@ -53,7 +53,7 @@ def match_rows(corpus: Corpus, sheet: Table, key: str) -> Match:
     rows = [narrow(row, files.get(name) or groups.get(name, []), bool(files.get(name))) for row, name in enumerate(ids)]
     assumptions = [
         f'Speakers are taken from the ids in {sheet.name}, such as "{speakers[at]}" for '
-        f'"{Path(corpus.files[at]).name}". If one person has several ids, give a --pattern.'
+        f'"{Path(corpus.files[at]).name}". If one person has several ids, give a `pattern=`.'
         for at in np.flatnonzero(speakers != corpus.clips.speaker)[:1]
         if key != "speaker"
     ]

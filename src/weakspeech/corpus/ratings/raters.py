@@ -10,6 +10,7 @@ ROUNDS = 200
 # Ratings of one unit that lie this many times the middle half of the scale apart hold a wild cell. Real ones differ
 # by at most the whole scale, which is about twice its middle half.
 WILD_SPREAD = 3
+WILD_WIDTHS = 1.5  # and this many times as far apart as any two ratings of the other units, as small samples are skewed
 FEWEST_SHARED = 3  # with fewer shared units, a rater's bias and error say nothing
 
 
@@ -65,7 +66,9 @@ def _wild_units(ratings: pd.DataFrame) -> pd.Index:
     lower, upper = np.percentile(ratings.label.unique(), [25, 75])
     by_unit = ratings.groupby("clip").label
     spreads = by_unit.max() - by_unit.min()
-    return spreads.index[spreads > WILD_SPREAD * (upper - lower)]
+    is_suspect = spreads > WILD_SPREAD * (upper - lower)
+    tame_width = by_unit.max()[~is_suspect].max() - by_unit.min()[~is_suspect].min()
+    return spreads.index[is_suspect & (spreads > WILD_WIDTHS * tame_width)]
 
 
 def _weights(unit: np.ndarray, variances: np.ndarray) -> np.ndarray:
