@@ -35,6 +35,7 @@ def corpus(audio, write):
         ("speaker,what,label\nA,pitch,10\nA,x,3\nA,strain,60\nB,strain,20\n", {"dimensions": ["strain", "pitch"]}),
         ("speaker,Rater 1 (strain),Rater 1 (pitch),Rater 2 (strain),Rater 2 (pitch)\nA,58,10,62,10\nB,22,,18,\n", {}),
         ("speaker,strain_R1_T1,strain_R1_T2,pitch_R1_T1,pitch_R1_T2\nA,55,65,9,11\nB,20,,,\n", {}),
+        ("speaker,unit,reason,strain,pitch,note\nA,speaker,far,60,10,\nB,speaker,far,20,,hoarse\n", {}),
         ("speaker,rater,strain,pitch\nA,x,58,10\nA,y,62,10\nB,x,22,\nB,y,18,\n", {"dimensions": ["strain", "pitch"]}),
         (
             "speaker,Ann strain,Bo strain,Mean strain,Ann pitch,Bo pitch\nA,58,62,1,10,10\nB,22,18,2,,\n",
@@ -91,6 +92,12 @@ def test_tables_share_a_dimension_only_where_their_names_agree(touch, write):
         read(frame, ratings="r.csv")
     both = read(frame, ratings="r.csv", dimensions=["severity", "intelligibility"])
     np.testing.assert_array_equal(both.labels, [[5, NAN], [NAN, 90]])
+
+
+def test_a_wide_sheet_takes_its_dimensions_from_a_long_one(audio, write):
+    long = write("long.csv", "speaker,dimension,label\nA,wet,1\nA,tight,2\n")
+    corpus = read(audio, ratings=[write("wide.csv", "speaker,Wet,Tight\nB,3,4\n"), long])
+    assert corpus.labels[1:3].to_dict("list") == {"wet": [1, 3], "tight": [2, 4]}
 
 
 def test_unnamed_labels_are_no_wanted_dimensions(touch, write):

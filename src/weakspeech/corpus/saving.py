@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from weakspeech.corpus.corpus import Corpus
-from weakspeech.corpus.tables.tables import cell_text, read_table
+from weakspeech.corpus.tables.tables import JSON_SUFFIXES, cell_text, read_table
 from weakspeech.errors import InputError
 from weakspeech.files import StrPath
 
@@ -65,7 +65,8 @@ def _is_ours(path: Path, replacement: pd.DataFrame) -> bool:
     except InputError:
         return False
     cells = table.cells.rename(columns=table.headers)
-    if not {"path", "label"} <= set(cells) or not _is_only_content(path, cells):
+    has_our_columns = "path" in cells and ("label" in cells or "reason" in cells)
+    if not has_our_columns or not _is_only_content(path, cells):
         return False
     for column in set(cells) - OUR_COLUMNS:
         filled = cells[cells[column] != ""]
@@ -90,7 +91,8 @@ def _is_only_content(path: Path, cells: pd.DataFrame) -> bool:
             return False
         filled = sum(cell.value is not None or bool(cell.comment) for row in book.worksheets[0].rows for cell in row)
         return len(book.sheetnames) == 1 and filled == np.count_nonzero(cells != "") + len(cells.columns)
-    first_row = 1 if path.suffix.lower().startswith((".json", ".ndjson")) else 2
+    if path.suffix.lower() in JSON_SUFFIXES:  # which has neither
+        return True
     lines = len(path.read_bytes().strip().splitlines())
     breaks_in_cells = sum(cell.count("\n") for cell in cells.to_numpy().ravel())
-    return lines == len(cells) + first_row - 1 + breaks_in_cells
+    return lines == 1 + len(cells) + breaks_in_cells

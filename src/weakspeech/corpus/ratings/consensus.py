@@ -80,7 +80,7 @@ def settle_unit(before: Corpus, labelled: Corpus, by_dimension: ByDimension, rat
 
 def _by_unit(ratings: pd.DataFrame, units: np.ndarray) -> pd.DataFrame:
     """The table of `Corpus.ratings`. A rating that was copied onto each row of a unit is one rating, and no repeat."""
-    turns = ratings.groupby([pd.factorize(ratings.named_clips)[0], "rater"]).cumcount()
+    turns = ratings.groupby([pd.factorize(ratings.named_clips)[0], "clip", "rater"]).cumcount()
     ratings = ratings.assign(clip=first_clips(units)[[cover[0] for cover in ratings.cover]], turn=turns)
     ratings = ratings.drop_duplicates(["clip", "rater", "turn", "label", "queue"], ignore_index=True)
     ratings["repeat"] = ratings.groupby(["clip", "rater"]).cumcount() + 1

@@ -97,6 +97,6 @@ def _refuse_absent(sources: Sequence[Source], wanted: Sequence[str], renames: li
     for name in wanted:
         if name not in present:
             raise InputError(
-                f'`dimensions=` names "{name}"{nearest(name, [*offered, *columns])}, but no one column, or value of a dimension '
-                f"column, is called that. The ratings are of {quoted(offered)}."
+                f'`dimensions=` names "{name}"{nearest(name, [*offered, *columns])}, but no one column, or value of '
+                f"a dimension column, is called that. The ratings are of {quoted(offered)}."
             )

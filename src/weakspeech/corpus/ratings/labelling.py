@@ -11,7 +11,7 @@ from weakspeech.corpus.dimension import UNNAMED, Dimension, ScaleOption, StatedS
 from weakspeech.corpus.ratings.consensus import apply_ratings, parse_ratings, settle_unit
 from weakspeech.corpus.ratings.covers import refuse_ungrouped_clips, reject_unusable, widen
 from weakspeech.corpus.ratings.dimension_names import Source, name_dimensions
-from weakspeech.corpus.ratings.layout import Sheet, lay_out
+from weakspeech.corpus.ratings.layout import Sheet, lay_out, listed_dimensions
 from weakspeech.corpus.ratings.matching import Match, match_rows
 from weakspeech.corpus.ratings.rating_columns import columns_of_dimensions, is_filled
 from weakspeech.corpus.ratings.repeats import refuse_hidden_dimensions
@@ -45,7 +45,8 @@ def add_ratings(
     `dimensions` and `scale` are as in `read`. What the corpus already states of a scale holds for the sheets too.
     With `doubt_unit`, labels that look like those of whole units, but do not fill them, are a question to the user.
     """
-    sheets = [lay_out(table, dimensions) for table in tables]
+    expected = dimensions or listed_dimensions(tables)
+    sheets = [lay_out(table, expected) for table in tables]
     sheets = [sheet for sheet in sheets if len(sheet.table.cells)]
     corpus = _with_dimension_columns(corpus, dimensions)
     matches = []

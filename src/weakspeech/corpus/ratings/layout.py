@@ -25,6 +25,7 @@ from weakspeech.corpus.tables.columns import (
     key,
 )
 from weakspeech.corpus.tables.tables import Table
+from weakspeech.corpus.tables.values import fold
 from weakspeech.corpus.wording import nearest, quoted
 from weakspeech.errors import InputError
 
@@ -85,6 +86,13 @@ def lay_out(table: Table, dimensions: Sequence[str]) -> Sheet:
     sheet = Sheet(table, id_column, columns, dimension_column, tuple(assumptions))
     _refuse_ratings_beside_blank_column(sheet)
     return sheet
+
+
+def listed_dimensions(tables: Sequence[Table]) -> list[str]:
+    """The dimensions that long sheets list, if there are several: a wide sheet beside them may have a column each."""
+    columns = [(table, _dimension_column(table, ())) for table in tables]
+    names = {fold(name): name for table, column in columns if column for name in table[column] if name}
+    return list(names.values()) if len(names) > 1 else []
 
 
 def own_sheet_columns(table: Table) -> list[str]:

@@ -43,6 +43,8 @@ def find_rating_columns(table: Table, dimensions: Sequence[str] = ()) -> list[Ra
         headers = [header for header in headers if header.text in listed]
     if found := columns_of_dimensions(table.name, headers, dimensions):
         return found
+    if not dimensions and not listed and (suggested := _suggested_dimensions(table, headers)):
+        return suggested
     if len(listed) > 1:
         return _listed_raters(table, headers)
     if table.chosen.get("label") == "":
@@ -124,6 +126,18 @@ def _raters_of_dimension(
         f'one for each rater, as "Rater 1 {name}" would be. Give each visit a row of its own, or name the ones to '
         f"use: {choice('label', [headers[0].text])}"
     )
+
+
+def _suggested_dimensions(table: Table, headers: list[Header]) -> list[RatingColumn]:
+    """The columns after `reason` in a sheet of `suggest`, which has one for each dimension."""
+    if "unit" not in table or "reason" not in table:
+        return []
+    columns = list(table.cells)
+    after_reason = columns[columns.index("reason") + 1 :]
+    added = [header for header in headers if header.column in after_reason and not header.is_aside]
+    if len(added) < 2 or any(header.rater or not _known_dimension(header.text) for header in added):
+        return []
+    return [RatingColumn(header.column, "", header.text) for header in added]
 
 
 def _listed_raters(table: Table, headers: list[Header]) -> list[RatingColumn]:

@@ -23,9 +23,8 @@ def refuse_hidden_dimensions(sheet: Sheet, ratings: pd.DataFrame) -> None:
     table = sheet.table
     if "queue" in table or ratings.empty:  # the rating page repeats units on purpose
         return
-    ratings = ratings.assign(item=pd.factorize(ratings.named_clips)[0])
-    ratings["unit"] = table.folded("unit")[ratings.row.to_numpy(int)]
-    same_rating = ["item", "unit", "dimension", "rater"]
+    ratings = ratings.assign(named=pd.factorize(ratings.named_clips)[0], covered=pd.factorize(ratings.cover)[0])
+    same_rating = ["named", "covered", "dimension", "rater"]
     repeat_columns = [column for column in table.cells if key(column) in REPEAT_HEADERS]
     for column in repeat_columns:
         ratings[f"repeat {column}"] = table[column][ratings.row.to_numpy(int)]
