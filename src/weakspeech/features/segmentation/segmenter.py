@@ -10,11 +10,11 @@ from weakspeech.features.segmentation.repetitions import find_repetitions, find_
 from weakspeech.features.segmentation.sentences import find_sentences
 from weakspeech.features.segmentation.shapes import spectral_shapes
 from weakspeech.features.segmentation.sounds import SHORTEST_WORD_S, find_sounds
-from weakspeech.features.segmentation.tracks import Extent, covered, extents
+from weakspeech.features.segmentation.tracks import Extent, count_within, covered, extents
 from weakspeech.features.segmentation.turns import UnclearPatient, find_other_voices
-from weakspeech.features.segmentation.vowels import find_steady_sounds, is_vowel
+from weakspeech.features.segmentation.vowels import find_glides, find_steady_sounds, is_vowel
 
-VERSION = 1  # part of the cache key: raise it when any stretch changes
+VERSION = 2  # part of the cache key: raise it when any stretch changes
 OTHER_VOICE = "other voice"
 MARGIN_S = 0.14  # on each side of a stretch, for weak consonants and a little of the room's own sound
 
@@ -40,9 +40,11 @@ def segment_frames(frames: Frames) -> Segmentation:
 
     repetitions = find_repetitions(frames.level_db, shapes, syllables)
     repeated = covered(repetitions, count)
-    steady = find_steady_sounds(shapes, extents(sounding & ~repeated))
+    glides = find_glides(frames, extents(sounding & ~repeated), syllables)
+    steady = find_steady_sounds(shapes, extents(sounding & ~repeated & ~covered(glides, count)))
     vowels = [(first, stop) for first, stop in steady if is_vowel(frames.cut(first, stop), shapes[first:stop])]
-    speech = sounding & ~repeated & ~covered(steady, count)
+    not_speech = repeated | covered(glides + steady, count)
+    speech = sounding & ~not_speech
 
     try:
         other, is_unclear = find_other_voices(frames, speech, vowels), False
@@ -51,7 +53,6 @@ def segment_frames(frames: Frames) -> Segmentation:
 
     found = [(extent, OTHER_VOICE if other[extent[0]] else VOWEL) for extent in vowels]
     found += [(extent, REPETITION) for extent in repetitions]
-    not_speech = repeated | covered(steady, count)
     for task, own in ((SPEECH, speech & ~other), (OTHER_VOICE, speech & other)):
         found += [(extent, task) for extent in _sentences_between(own, not_speech | (speech & ~own), frames.level_db)]
     return Segmentation(_with_margins(sorted(found), syllables, count), count / FRAME_RATE, is_unclear)
@@ -74,6 +75,6 @@ def _with_margins(found: list[tuple[Extent, str]], syllables: np.ndarray, count:
         earliest = (found[at - 1][0][1] + first) // 2 if at else 0
         latest = (stop + found[at + 1][0][0]) // 2 if at + 1 < len(found) else count
         start, end = max(first - in_frames(MARGIN_S), earliest), min(stop + in_frames(MARGIN_S), latest)
-        syllable_count = int(syllables.searchsorted(stop) - syllables.searchsorted(first))
+        syllable_count = count_within(syllables, (first, stop))
         stretches.append(Stretch(start / FRAME_RATE, end / FRAME_RATE, task, syllable_count))
     return stretches

@@ -9,42 +9,38 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from weakspeech.features.segmentation.frames import BANDS, EVEN_HZ, Frames, decibels
+from weakspeech.features.segmentation.frames import EVEN_HZ, MEL_HZ, Frames, decibels
 from weakspeech.features.segmentation.tracks import cepstra, windows
 
-PITCH_BANDS = 8  # the mel bands under 700 Hz, in which the first harmonics lie
+CROSSOVER_HZ = 1850  # mel bands are the finer below this, and even bands above
 FLOOR_DB = -80  # under the frame's level: the empty bands of a telephone recording hold no evidence
-SHRINKAGE = 0.05  # of the covariance towards its diagonal
-SHRINKAGE_FRAMES = 20  # and this many frames' worth more, which matters where there are few
+SHRINKAGE_FRAMES = 15  # the covariance is drawn towards its diagonal with the weight of this many frames
 LEAST_SPREAD_DB = 0.1  # so that a coefficient which hardly varies cannot decide alone
 
 # One voice's phrases scatter as if each had one independent frame in this many: about one a syllable.
 FRAMES_A_SYLLABLE = 9
 PRIOR_PHRASES = 2  # the weight of that figure against the scatter that the recording shows
 
-SLOPE_COEFFICIENTS = 2  # the spectrum's slope and bend, which follow effort and breathiness
-
 
 def timbre(frames: Frames) -> np.ndarray:
-    """Each frame's cepstrum over evenly spaced bands, then its lowest mel bands, whatever its level."""
-    even_db = _even_spectrum(frames)
-    low_db = decibels(frames.mel_power[:, :PITCH_BANDS]) - even_db.mean(axis=1, keepdims=True)
-    return np.hstack([cepstra(even_db, BANDS - 1), low_db / np.float32(BANDS**0.5)])  # on the cepstrum's scale
+    """Each frame's whole cepstrum, in which the first harmonics show as well as the formants."""
+    power = np.hstack([frames.mel_power[:, MEL_HZ < CROSSOVER_HZ], frames.even_power[:, EVEN_HZ > CROSSOVER_HZ]])
+    return cepstra(_floored_db(power), power.shape[1] - 1)
 
 
 def vocal_tract(frames: Frames, pitch_hz: float) -> np.ndarray:
-    """The part of the timbre that a change of register leaves alone, for any pitch up to `pitch_hz`.
+    """The part of the cepstrum that a change of register leaves alone, for any pitch up to `pitch_hz`.
 
-    It has no band that the fundamental may leave, no ripple as fine as the harmonics, and no slope.
+    It has no band that the fundamental may leave, and no ripple as fine as the harmonics.
     """
     kept = pitch_hz < EVEN_HZ
-    width_hz = EVEN_HZ[-1] - EVEN_HZ[kept][0]
-    count = min(np.count_nonzero(kept) - 1, int(1.5 * width_hz / pitch_hz))  # the harmonics are at 2 * width / pitch
-    return cepstra(_even_spectrum(frames)[:, kept], count)[:, SLOPE_COEFFICIENTS:]
+    harmonics_coefficient = 2 * np.ptp(EVEN_HZ[kept]) / pitch_hz
+    count = min(np.count_nonzero(kept) - 1, int(0.75 * harmonics_coefficient))
+    return cepstra(_floored_db(frames.even_power)[:, kept], count)
 
 
-def _even_spectrum(frames: Frames) -> np.ndarray:
-    return decibels(frames.even_power + frames.even_power.sum(axis=1, keepdims=True) * 10 ** (FLOOR_DB / 10))
+def _floored_db(power: np.ndarray) -> np.ndarray:
+    return decibels(power + power.sum(axis=1, keepdims=True) * 10 ** (FLOOR_DB / 10))
 
 
 class Contrast(NamedTuple):
@@ -72,7 +68,7 @@ class Phrases:
             residuals = windows(features[own], 1).mean(axis=-1) - mean
             scatter += residuals.T @ residuals
         covariance = scatter / sizes.sum()
-        shrinkage = SHRINKAGE + SHRINKAGE_FRAMES / (SHRINKAGE_FRAMES + sizes.sum())
+        shrinkage = SHRINKAGE_FRAMES / (SHRINKAGE_FRAMES + sizes.sum())
         diagonal = np.diag(shrinkage * covariance.diagonal() + LEAST_SPREAD_DB**2)
         whitening = np.linalg.inv(np.linalg.cholesky((1 - shrinkage) * covariance + diagonal)).T
         return cls(means @ whitening, sizes, whitening)

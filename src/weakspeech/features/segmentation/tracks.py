@@ -36,3 +36,8 @@ def covered(parts: list[Extent], count: int) -> np.ndarray:
     for first, stop in parts:
         mask[first:stop] = True
     return mask
+
+
+def count_within(places: np.ndarray, extent: Extent) -> int:
+    """How many of the sorted frames `places` lie in `extent`."""
+    return int(places.searchsorted(extent[1]) - places.searchsorted(extent[0]))

@@ -1,6 +1,6 @@
 """Which frames of a recording are in another voice than the patient's."""
 
-from itertools import pairwise
+from itertools import compress, pairwise
 
 import numpy as np
 
@@ -9,11 +9,13 @@ from weakspeech.features.segmentation.frames import FRAME_RATE, Frames, in_frame
 from weakspeech.features.segmentation.repetitions import find_syllables
 from weakspeech.features.segmentation.sentences import find_sentences, split_long
 from weakspeech.features.segmentation.timbre import timbre
-from weakspeech.features.segmentation.tracks import Extent, covered, extents, windows
+from weakspeech.features.segmentation.tracks import Extent, count_within, covered, extents
+from weakspeech.features.segmentation.voices import TwoVoices
 
-VOCALIC_DB = 18  # frames this near the loudest around them carry the voice; weaker ones, the consonants and the room
-LONGEST_PHRASE_S = 3.0  # a longer sentence may be two people's
-FEWEST_FRAMES = in_frames(0.4)  # to compare a phrase with others
+LONGEST_PHRASE_S = 2.2  # a longer sentence may be two people's
+SHORTEST_PHRASE_S, FEWEST_SYLLABLES = 0.4, 2  # with less, a phrase's timbre is that of its one vowel
+CERTAIN_F_RATIO = 4.0  # it takes this much to leave out most of the speech, or to give no stretch at all
+OTHER_PITCH_ST = 4  # a voice that breaks into a rough one seldom moves further than this
 MOST_OTHER_VOICES = 3  # a clinician, a student and a relative
 HOARSER = 0.15  # a voice whose periodicity is this much lower than the patient's is the patient's own, breaking
 SHOWN_VOWEL = 0.15  # the likeness, for and against, that marks one vowel as the patient's and another as not
@@ -30,46 +32,60 @@ class UnclearPatient(Exception):
 
 def find_other_voices(frames: Frames, speech: np.ndarray, vowels: list[Extent]) -> np.ndarray:
     """Whether each frame is someone else's. `speech` marks the frames of speech, and `vowels` are the held ones."""
-    vocalic = frames.level_db > windows(frames.level_db, in_frames(0.6)).max(axis=1) - VOCALIC_DB
     timbres = timbre(frames)
     other = np.zeros(len(speech), bool)
     for _ in range(MOST_OTHER_VOICES):
-        found = _find_one_more(frames, timbres, vocalic, speech & ~other, vowels)
-        if not found.any():
+        two = voices.find_two_voices(frames, timbres, _phrases(frames.level_db, speech & ~other))
+        if two is None or (two := _patient_first(frames, timbres, two, vowels)) is None:
             break
-        other |= found
-        vowels = [vowel for vowel in vowels if not other[vowel[0]]]
+        shown = _vowels_of_the_second(timbres, two, vowels)
+        other |= covered(_turns_of_the_second(frames.level_db, timbres, two, speech & ~other) + shown, len(speech))
+        vowels = [vowel for vowel in vowels if vowel not in shown]
     return other | _distant_speech(frames, speech & ~other)
 
 
-def _find_one_more(
-    frames: Frames, timbres: np.ndarray, vocalic: np.ndarray, speech: np.ndarray, vowels: list[Extent]
-) -> np.ndarray:
-    nobody = np.zeros(len(speech), bool)
-    parts = split_long(find_sentences(speech, frames.level_db), frames.level_db, LONGEST_PHRASE_S)
-    phrases = [first + np.flatnonzero(speech[first:stop] & vocalic[first:stop]) for first, stop in parts]
-    two = voices.find_two_voices(frames, timbres, [own for own in phrases if len(own) >= FEWEST_FRAMES])
-    if two is None:
-        return nobody
+def _phrases(level_db: np.ndarray, speech: np.ndarray) -> list[np.ndarray]:
+    """The frames of each sentence, or of each part of a long one."""
+    syllables = find_syllables(level_db, speech)
+    phrases = []
+    for first, stop in split_long(find_sentences(speech, level_db), level_db, LONGEST_PHRASE_S):
+        own = first + np.flatnonzero(speech[first:stop])
+        if len(own) >= in_frames(SHORTEST_PHRASE_S) and count_within(syllables, (first, stop)) >= FEWEST_SYLLABLES:
+            phrases.append(own)
+    return phrases
 
-    held = np.flatnonzero(covered(vowels, len(speech)) & vocalic)
+
+def _patient_first(frames: Frames, timbres: np.ndarray, two: TwoVoices, vowels: list[Extent]) -> TwoVoices | None:
+    """The two voices with the patient's first. None if neither is to be left out."""
+    held = np.flatnonzero(covered(vowels, len(timbres)))
     log_odds = voices.patient_log_odds(frames, timbres, two, held)
-    if abs(log_odds) < voices.CLEAR_LOG_ODDS:
-        raise UnclearPatient
     two = two if log_odds > 0 else two.swapped()
-    if frames.periodicity[two.second].mean() < frames.periodicity[two.first].mean() - HOARSER:
-        return nobody
+    is_clear = abs(log_odds) >= voices.CLEAR_LOG_ODDS
+    if two.f_ratio < CERTAIN_F_RATIO and (not is_clear or len(two.first) < len(two.second)):
+        return None
+    if not is_clear:
+        raise UnclearPatient
+    if frames.periodicity[two.second].mean() > frames.periodicity[two.first].mean() - HOARSER:
+        return two
 
-    syllables = _cut_at_dips(speech, frames.level_db)
-    frame_evidence = two.log_odds(timbres) * vocalic
-    is_other = _follow_turns(syllables, [frame_evidence[first:stop].sum() for first, stop in syllables])
-    others = [syllable for syllable, theirs in zip(syllables, is_other, strict=True) if theirs]
+    # The hoarser voice is never left out. At another pitch, it may be a patient who says less than the clinician.
+    pitch_gap_st = abs(voices.median_pitch_st(frames, two.first) - voices.median_pitch_st(frames, two.second))
+    if not vowels and pitch_gap_st > OTHER_PITCH_ST and two.f_ratio >= CERTAIN_F_RATIO:
+        raise UnclearPatient
+    return None
 
-    # A clinician may show how to hold a vowel.
-    likeness = [voices.vowel_likeness(timbres, two, np.arange(first, stop)) for first, stop in vowels]
-    if max(likeness, default=0) > SHOWN_VOWEL:
-        others += [vowel for vowel, own in zip(vowels, likeness, strict=True) if own < -SHOWN_VOWEL]
-    return covered(others, len(speech))
+
+def _turns_of_the_second(level_db: np.ndarray, timbres: np.ndarray, two: TwoVoices, speech: np.ndarray) -> list[Extent]:
+    syllables = _cut_at_dips(speech, level_db)
+    frame_evidence = two.log_odds(timbres)
+    is_second = _follow_turns(syllables, [frame_evidence[first:stop].sum() for first, stop in syllables])
+    return list(compress(syllables, is_second))
+
+
+def _vowels_of_the_second(timbres: np.ndarray, two: TwoVoices, vowels: list[Extent]) -> list[Extent]:
+    """A clinician may show how to hold a vowel."""
+    likeness = np.array([voices.vowel_likeness(timbres, two, np.arange(first, stop)) for first, stop in vowels])
+    return list(compress(vowels, likeness < -SHOWN_VOWEL)) if (likeness > SHOWN_VOWEL).any() else []
 
 
 def _cut_at_dips(speech: np.ndarray, level_db: np.ndarray) -> list[Extent]:

@@ -1,7 +1,7 @@
 """Whether a recording's speech is in two voices, and which of them is the patient's."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,8 +11,9 @@ from weakspeech.features.segmentation.timbre import FRAMES_A_SYLLABLE, Phrases, 
 # Two groups of phrases are two people if they differ by all of these. The F ratios are those of the best of many
 # groupings, so that one voice alone reaches about 2.
 TIMBRE_F_RATIO = 3.2
-TRACT_F_RATIO = 2.2  # so that a change of pitch, effort or breathiness is never enough
-TRACT_DISTANCE = 0.12  # in a long recording, the least drift has a large F ratio
+TRACT_F_RATIO = 2.0  # so that a change of pitch, effort or breathiness is never enough
+TRACT_DISTANCE = 0.1  # in a long recording, the least drift has a large F ratio
+TRACT_SHARE = 0.08  # of the distance by timbre: a falsetto leaks a little into the vocal tract's part
 SEPARATION = 4.0  # halving one normal cloud of phrases gives 2.7
 USUAL_PHRASES = 8  # with more, there are more groupings to choose from, and the F ratios must be higher
 
@@ -30,9 +31,10 @@ class TwoVoices:
     second: np.ndarray
     whitening: np.ndarray  # of the timbre
     centres: tuple[np.ndarray, np.ndarray]
+    f_ratio: float
 
     def swapped(self) -> "TwoVoices":
-        return TwoVoices(self.second, self.first, self.whitening, (self.centres[1], self.centres[0]))
+        return replace(self, first=self.second, second=self.first, centres=(self.centres[1], self.centres[0]))
 
     def log_odds(self, timbres: np.ndarray) -> np.ndarray:
         """Each frame's share of the evidence for the first voice over the second: a linear discriminant."""
@@ -52,10 +54,12 @@ def find_two_voices(frames: Frames, timbres: np.ndarray, phrases: list[np.ndarra
             continue
         first = np.concatenate([phrases[at] for at in np.flatnonzero(group)])
         second = np.concatenate([phrases[at] for at in np.flatnonzero(~group)])
-        higher_st = np.nanmax([0, _pitch_st(frames, first), _pitch_st(frames, second)])
+        higher_st = np.nanmax([0, median_pitch_st(frames, first), median_pitch_st(frames, second)])
         tract = Phrases.of(vocal_tract(frames, 100 * 2 ** (higher_st / 12)), phrases).contrast(group)
-        if tract.f_ratio >= TRACT_F_RATIO * strictness and tract.distance >= TRACT_DISTANCE:
-            return TwoVoices(first, second, by_timbre.whitening, (by_timbre.centre(group), by_timbre.centre(~group)))
+        least_distance = max(TRACT_DISTANCE, TRACT_SHARE * contrast.distance)
+        if tract.f_ratio >= TRACT_F_RATIO * strictness and tract.distance >= least_distance:
+            centres = by_timbre.centre(group), by_timbre.centre(~group)
+            return TwoVoices(first, second, by_timbre.whitening, centres, contrast.f_ratio)
     return None
 
 
@@ -65,8 +69,8 @@ def patient_log_odds(frames: Frames, timbres: np.ndarray, voices: TwoVoices, vow
     signs = [np.clip(majority, -MAJORITY_LIMIT, MAJORITY_LIMIT)]
     if len(vowels):
         likeness = VOWEL_TIMBRE_WEIGHT * vowel_likeness(timbres, voices, vowels)
-        vowel_st = _pitch_st(frames, vowels)
-        gaps_st = [abs(vowel_st - _pitch_st(frames, own)) for own in (voices.first, voices.second)]
+        vowel_st = median_pitch_st(frames, vowels)
+        gaps_st = [abs(vowel_st - median_pitch_st(frames, own)) for own in (voices.first, voices.second)]
         signs.append(np.clip(likeness, -VOWEL_TIMBRE_LIMIT, VOWEL_TIMBRE_LIMIT))
         signs.append(np.clip(VOWEL_PITCH_WEIGHT * (gaps_st[1] - gaps_st[0]), -VOWEL_PITCH_LIMIT, VOWEL_PITCH_LIMIT))
     return float(np.nansum(signs))
@@ -88,7 +92,7 @@ def _evenly(values: np.ndarray, most: int) -> np.ndarray:
     return values[np.linspace(0, len(values) - 1, min(most, len(values))).astype(int)]
 
 
-def _pitch_st(frames: Frames, chosen: np.ndarray) -> float:
+def median_pitch_st(frames: Frames, chosen: np.ndarray) -> float:
     """The median pitch of the chosen frames, or NaN if they are mostly whispered."""
     pitches = frames.pitch_st[chosen]
     voiced = pitches[~np.isnan(pitches)]

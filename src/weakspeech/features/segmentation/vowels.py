@@ -4,9 +4,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from weakspeech.features.segmentation.frames import MEL_HZ, Frames, in_frames
+from weakspeech.features.segmentation.frames import FRAME_RATE, MEL_HZ, Frames, in_frames
 from weakspeech.features.segmentation.shapes import distance
-from weakspeech.features.segmentation.tracks import Extent, extents, windows
+from weakspeech.features.segmentation.tracks import Extent, count_within, extents, windows
 
 SYLLABLE_S = 0.2  # over this time the shape of speech changes by about 8 dB, and that of a held vowel by about 1
 STEADY_DB = 3.0
@@ -17,7 +17,27 @@ HELD_S = 0.9  # longer than the vowels of slow speech
 SHORTEST_S = 0.5  # a vowel that is not held for HELD_S must stand alone
 ALONE_S = 0.3
 FORMANT_RIPPLE_DB = 1.2  # a fan has a smooth spectrum, where a whispered vowel has formants
+GLIDE_ST = 10  # a held vowel drifts by a few semitones, and a glide covers an octave or two
+JUMP_ST = 1.5  # from one frame to the next
+GLIDE_SYLLABLES_HZ = 0.6  # a glide's level dips no more often than this, where that of speech does
 HISS_HZ = 3500  # a held "s" has most of its power above this
+
+
+def find_glides(frames: Frames, sounds: list[Extent], syllables: np.ndarray) -> list[Extent]:
+    """The sounds that slide up or down the voice's range. They are neither held vowels nor speech."""
+    glides = []
+    for first, stop in sounds:
+        seconds = (stop - first) / FRAME_RATE
+        syllable_count = count_within(syllables, (first, stop))
+        pitch_st = frames.pitch_st[first:stop][frames.voiced[first:stop]]
+        if len(pitch_st) < in_frames(HELD_S) or syllable_count > 1 + seconds * GLIDE_SYLLABLES_HZ:
+            continue
+        smooth_st = np.median(windows(pitch_st, in_frames(SYLLABLE_S / 2)), axis=1)
+        steps_st = np.diff(smooth_st)
+        slides = np.where(np.abs(steps_st) < JUMP_ST, steps_st, 0)  # a break into another register is no glide
+        if np.ptp(np.cumsum(slides)) > GLIDE_ST and np.ptp(smooth_st) > GLIDE_ST:
+            glides.append((first, stop))
+    return glides
 
 
 def find_steady_sounds(shapes: np.ndarray, sounds: list[Extent]) -> list[Extent]:
