@@ -5,18 +5,20 @@ from itertools import groupby
 from weakspeech.features.kinds import REPETITION, SPEECH, VOWEL, stated_kind
 from weakspeech.features.segmentation.segmenter import OTHER_VOICE, Stretch
 
-SENTENCE_SYLLABLES = 20  # speech with no more than this is one sentence, however long it takes
+SENTENCE_SYLLABLES = 30  # speech with no more than this may be one sentence, however long it takes
+SCRAP_S = 1.0  # a shorter stretch, such as an "um" or a click of the tongue, does not make a clip into a visit
 INSTRUCTION_SYLLABLES = 3  # "and say ah"; fewer may be the ragged end of a vowel
 
 
 def is_one_clip(stretches: list[Stretch], task: str, prompt: str) -> bool:
     """Whether the recording is to be measured as a whole. `stretches` come from `under_stated_task`."""
-    tasks = {stretch.task for stretch in stretches}
-    if OTHER_VOICE in tasks:
+    if seconds_of(stretches, OTHER_VOICE) >= SCRAP_S:
         return False
-    if task or prompt or len(stretches) <= 1:
-        return True
-    return tasks == {SPEECH} and sum(stretch.syllables for stretch in stretches) <= SENTENCE_SYLLABLES
+    main = [stretch for stretch in stretches if stretch.end - stretch.start >= SCRAP_S]
+    is_speech = all(stretch.task == SPEECH for stretch in main)
+    is_short = sum(stretch.syllables for stretch in stretches) <= SENTENCE_SYLLABLES
+    is_one_sound = len(main) == 1 and len(stretches) <= 3  # with a scrap at either end
+    return bool(task or prompt) or is_one_sound or (is_speech and is_short)
 
 
 def under_stated_task(stretches: list[Stretch], task: str) -> list[Stretch]:

@@ -69,7 +69,7 @@ def segment(
 def _as_measured(stretches: list[Stretch], task: str, prompt: str) -> list[Stretch]:
     stretches = under_stated_task(stretches, task)
     if is_one_clip(stretches, task, prompt):
-        return [join(stretches)]
+        return [join([stretch for stretch in stretches if stretch.task != OTHER_VOICE] or stretches)]
     return join_turns(stretches) if prompt else stretches
 
 

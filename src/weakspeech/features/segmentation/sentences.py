@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from weakspeech.features.segmentation.frames import FRAME_RATE
-from weakspeech.features.segmentation.tracks import Extent, extents
+from weakspeech.features.segmentation.tracks import Extent, extents, windows
 
 USUAL_S = 2.0  # a sentence of a clinical protocol, or a breath group of free speech
 LENGTH_SPREAD = 0.5  # the standard deviation of the logarithm of a sentence's length
@@ -13,6 +13,7 @@ EVEN_PAUSE_S = 0.25  # a pause of this length is as likely to end a sentence as 
 PAUSE_WEIGHT = 2.0  # the odds that a pause ends a sentence grow with this power of its length
 LONGEST_PAUSE_S = 1.0  # within a sentence
 LONGEST_S = 15.0
+PAUSE_REACH = 4  # frames on either side: a pause lasts longer than the closure of a stop
 
 
 def find_sentences(speech: np.ndarray, level_db: np.ndarray) -> list[Extent]:
@@ -47,14 +48,15 @@ def _group(sounds: list[Extent]) -> list[Extent]:
 
 
 def split_long(sounds: list[Extent], level_db: np.ndarray, longest_s: float) -> list[Extent]:
-    """Cut each sound that is longer than `longest_s` at the deepest dip of its middle half, until none is."""
+    """Cut each sound that is longer than `longest_s` at the quietest moment of its middle half, until none is."""
     parts = []
     for first, stop in sounds:
         if stop - first <= longest_s * FRAME_RATE:
             parts.append((first, stop))
             continue
         quarter = (stop - first) // 4
-        dip = first + quarter + int(level_db[first + quarter : stop - quarter].argmin())
+        lasting_db = windows(level_db[first:stop], PAUSE_REACH).mean(axis=1)
+        dip = first + quarter + int(lasting_db[quarter:-quarter].argmin())
         parts += split_long([(first, dip), (dip, stop)], level_db, longest_s)
     return parts
 

@@ -17,9 +17,9 @@ FLOOR_DB = -80  # under the frame's level: the empty bands of a telephone record
 SHRINKAGE_FRAMES = 15  # the covariance is drawn towards its diagonal with the weight of this many frames
 LEAST_SPREAD_DB = 0.1  # so that a coefficient which hardly varies cannot decide alone
 
-# One voice's phrases scatter as if each had one independent frame in this many: about one a syllable.
-FRAMES_A_SYLLABLE = 9
-PRIOR_PHRASES = 2  # the weight of that figure against the scatter that the recording shows
+# One voice's phrases scatter as if each had one independent frame a syllable. Where there are few phrases to show
+# their scatter, that counts as much as this many of them.
+PRIOR_PHRASES = 2
 
 
 def timbre(frames: Frames) -> np.ndarray:
@@ -76,15 +76,18 @@ class Phrases:
     def centre(self, group: np.ndarray) -> np.ndarray:
         return np.average(self.means[group], axis=0, weights=self.sizes[group])
 
-    def contrast(self, group: np.ndarray) -> Contrast:
-        """How the phrases that the mask `group` picks differ from the rest: an analysis of variance."""
+    def contrast(self, group: np.ndarray, syllable_frames: float) -> Contrast:
+        """How the phrases that the mask `group` picks differ from the rest: an analysis of variance.
+
+        `syllable_frames` is the length of a syllable.
+        """
         inside, outside = self.centre(group), self.centre(~group)
         difference = inside - outside
         distance = np.mean(difference**2)
         between = distance * self.sizes[group].sum() * self.sizes[~group].sum() / self.sizes.sum()
         residuals = self.means - np.where(group[:, None], inside, outside)
         within_sum = self.sizes @ np.mean(residuals**2, axis=1)
-        within = (within_sum + PRIOR_PHRASES * FRAMES_A_SYLLABLE) / (len(group) - 2 + PRIOR_PHRASES)
+        within = (within_sum + PRIOR_PHRASES * syllable_frames) / (len(group) - 2 + PRIOR_PHRASES)
         spread_along = np.sqrt(np.average((residuals @ difference) ** 2, weights=self.sizes))
         return Contrast(between / within, distance, difference @ difference / (spread_along + 1e-9))
 

@@ -14,10 +14,10 @@ from weakspeech.features.segmentation.voices import TwoVoices
 
 LONGEST_PHRASE_S = 2.2  # a longer sentence may be two people's
 SHORTEST_PHRASE_S, FEWEST_SYLLABLES = 0.4, 2  # with less, a phrase's timbre is that of its one vowel
-CERTAIN_F_RATIO = 4.0  # it takes this much to leave out most of the speech, or to give no stretch at all
 OTHER_PITCH_ST = 4  # a voice that breaks into a rough one seldom moves further than this
 MOST_OTHER_VOICES = 3  # a clinician, a student and a relative
-HOARSER = 0.15  # a voice whose periodicity is this much lower than the patient's is the patient's own, breaking
+HOARSER = 0.2  # a voice whose periodicity is this much lower than the patient's is the patient's own, breaking
+TELLING_VOWEL_S = 1.4  # a shorter vowel may be anyone's "um"
 SHOWN_VOWEL = 0.15  # the likeness, for and against, that marks one vowel as the patient's and another as not
 DISTANT_DB, DISTANT_SHARE = 20, 0.25  # a little speech this far under the rest comes from across the room
 
@@ -35,7 +35,7 @@ def find_other_voices(frames: Frames, speech: np.ndarray, vowels: list[Extent]) 
     timbres = timbre(frames)
     other = np.zeros(len(speech), bool)
     for _ in range(MOST_OTHER_VOICES):
-        two = voices.find_two_voices(frames, timbres, _phrases(frames.level_db, speech & ~other))
+        two = voices.find_two_voices(frames, timbres, *_phrases(frames.level_db, speech & ~other))
         if two is None or (two := _patient_first(frames, timbres, two, vowels)) is None:
             break
         shown = _vowels_of_the_second(timbres, two, vowels)
@@ -44,24 +44,26 @@ def find_other_voices(frames: Frames, speech: np.ndarray, vowels: list[Extent]) 
     return other | _distant_speech(frames, speech & ~other)
 
 
-def _phrases(level_db: np.ndarray, speech: np.ndarray) -> list[np.ndarray]:
-    """The frames of each sentence, or of each part of a long one."""
+def _phrases(level_db: np.ndarray, speech: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
+    """The frames of each sentence, or of each part of a long one, and how many syllables each has."""
     syllables = find_syllables(level_db, speech)
-    phrases = []
+    phrases, counts = [], []
     for first, stop in split_long(find_sentences(speech, level_db), level_db, LONGEST_PHRASE_S):
-        own = first + np.flatnonzero(speech[first:stop])
-        if len(own) >= in_frames(SHORTEST_PHRASE_S) and count_within(syllables, (first, stop)) >= FEWEST_SYLLABLES:
+        own, count = first + np.flatnonzero(speech[first:stop]), count_within(syllables, (first, stop))
+        if len(own) >= in_frames(SHORTEST_PHRASE_S) and count >= FEWEST_SYLLABLES:
             phrases.append(own)
-    return phrases
+            counts.append(count)
+    return phrases, np.array(counts)
 
 
 def _patient_first(frames: Frames, timbres: np.ndarray, two: TwoVoices, vowels: list[Extent]) -> TwoVoices | None:
     """The two voices with the patient's first. None if neither is to be left out."""
+    vowels = [(first, stop) for first, stop in vowels if stop - first >= in_frames(TELLING_VOWEL_S)]
     held = np.flatnonzero(covered(vowels, len(timbres)))
     log_odds = voices.patient_log_odds(frames, timbres, two, held)
     two = two if log_odds > 0 else two.swapped()
     is_clear = abs(log_odds) >= voices.CLEAR_LOG_ODDS
-    if two.f_ratio < CERTAIN_F_RATIO and (not is_clear or len(two.first) < len(two.second)):
+    if not two.is_certain and (not is_clear or len(two.first) < len(two.second)):
         return None
     if not is_clear:
         raise UnclearPatient
@@ -70,7 +72,7 @@ def _patient_first(frames: Frames, timbres: np.ndarray, two: TwoVoices, vowels: 
 
     # The hoarser voice is never left out. At another pitch, it may be a patient who says less than the clinician.
     pitch_gap_st = abs(voices.median_pitch_st(frames, two.first) - voices.median_pitch_st(frames, two.second))
-    if not vowels and pitch_gap_st > OTHER_PITCH_ST and two.f_ratio >= CERTAIN_F_RATIO:
+    if not vowels and pitch_gap_st > OTHER_PITCH_ST and two.is_certain:
         raise UnclearPatient
     return None
 

@@ -15,7 +15,9 @@ LONGEST_BREAK_S = 0.45  # a longer gap leaves time for a breath, and so starts a
 SAME_VOWEL_DB = 4.0  # across a break
 HELD_S = 0.9  # longer than the vowels of slow speech
 SHORTEST_S = 0.5  # a vowel that is not held for HELD_S must stand alone
+LONG_S = 1.5
 ALONE_S = 0.3
+RAGGED_EDGE_S = 0.35  # a scrap of sound that starts or ends a vowel
 FORMANT_RIPPLE_DB = 1.2  # a fan has a smooth spectrum, where a whispered vowel has formants
 GLIDE_ST = 10  # a held vowel drifts by a few semitones, and a glide covers an octave or two
 JUMP_ST = 1.5  # from one frame to the next
@@ -44,17 +46,30 @@ def find_steady_sounds(shapes: np.ndarray, sounds: list[Extent]) -> list[Extent]
     """The held vowels among `sounds`, and any steady noises."""
     pieces = [piece for sound in sounds for piece in _part_from_speech(shapes, sound)]
     chains = _join_across_breaks(shapes, pieces)
-    found = []
+    firsts, stops = [chain[0][0] for chain in chains], [chain[-1][1] for chain in chains]
+    pauses = [np.inf, *np.subtract(firsts[1:], stops[:-1]), np.inf]  # before each chain, and after the last
+
+    def is_ragged_edge(at: int, inner_pause: float, outer_pause: float) -> bool:
+        is_attached = inner_pause < in_frames(ALONE_S) <= outer_pause
+        return is_attached and stops[at] - firsts[at] <= in_frames(RAGGED_EDGE_S)
+
+    found: list[Extent] = []
     for at, chain in enumerate(chains):
-        first, stop = chain[0][0], chain[-1][1]
-        own_shapes = np.concatenate([shapes[start:end] for start, end in chain])
-        pause_before = first - chains[at - 1][-1][1] if at else np.inf
-        pause_after = chains[at + 1][0][0] - stop if at + 1 < len(chains) else np.inf
-        is_alone = min(pause_before, pause_after) >= in_frames(ALONE_S)
-        is_long = len(own_shapes) >= in_frames(SHORTEST_S if is_alone else HELD_S)
-        if is_long and np.median(_change(own_shapes)) < STEADY_DB:
-            found.append((first, stop))
+        own_shapes = np.concatenate([shapes[first:stop] for first, stop in chain])
+        if _is_held(own_shapes, is_alone=min(pauses[at], pauses[at + 1]) >= in_frames(ALONE_S)):
+            has_onset = at > 0 and is_ragged_edge(at - 1, pauses[at], pauses[at - 1])
+            has_tail = at + 1 < len(chains) and is_ragged_edge(at + 1, pauses[at + 1], pauses[at + 2])
+            found.append((firsts[at - has_onset], stops[at + has_tail]))
     return found
+
+
+def _is_held(shapes: np.ndarray, *, is_alone: bool) -> bool:
+    """The shorter a sound, the steadier it must be, since a slow speaker's word is steady too."""
+    seconds = len(shapes) / FRAME_RATE
+    if seconds < (SHORTEST_S if is_alone else HELD_S):
+        return False
+    most_change_db = np.interp(seconds, [SHORTEST_S, LONG_S], [STEADY_DB / 2, STEADY_DB * 1.25])
+    return bool(np.median(_change(shapes)) < most_change_db)
 
 
 def is_vowel(sound: Frames, shapes: np.ndarray) -> bool:
