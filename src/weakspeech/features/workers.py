@@ -1,15 +1,15 @@
 """Running batches of work on this machine's cores or on a Dask cluster."""
 
 import multiprocessing
-import os
 import signal
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack
-from dataclasses import dataclass
 from itertools import islice
 from typing import Any, TypeVar
 
+from weakspeech.devices import LOCAL as LOCAL
+from weakspeech.devices import Compute as Compute
 from weakspeech.errors import InputError
 
 Batch = TypeVar("Batch")
@@ -20,32 +20,6 @@ PROCESS_BACKLOG = 4  # batches for each process, so that none runs dry while the
 _ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
 )
-
-
-@dataclass(frozen=True)
-class Compute:
-    """Where the slow work runs. It changes results by rounding at most.
-
-    jobs: cores to use; all of them by default. device: auto, cpu, cuda or mps.
-    scheduler: a Dask client or a scheduler's address, whose workers then do the measuring.
-    """
-
-    jobs: int | None = None
-    device: str = "auto"
-    scheduler: Any = None
-
-    def __post_init__(self) -> None:
-        if self.jobs is not None and self.jobs < 1:
-            raise InputError(f"`jobs=` must be 1 or more. It is {self.jobs}.")
-        if self.device not in ("auto", "cpu", "cuda", "mps"):
-            raise InputError(f'"{self.device}" is not a device. Use auto, cpu, cuda or mps.')
-
-    @property
-    def cores(self) -> int:
-        return self.jobs or (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
-
-
-LOCAL = Compute()
 
 
 def run_batches(

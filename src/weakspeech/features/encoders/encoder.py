@@ -1,20 +1,20 @@
-"""What every encoder does alike: windows for long audio, pooling over time, and the choice of device."""
+"""What every encoder does alike: windows for long audio, pooling over time, and being loaded once."""
 
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import lru_cache
 from math import ceil
 
 import numpy as np
 import torch
-from llvmlite.binding import get_host_cpu_features
 from torch import Tensor
 from torch.nn import functional
 
 from weakspeech.corpus.audio.spans import RATE
+from weakspeech.devices import choose_device, matrix_type
 from weakspeech.errors import InputError
 from weakspeech.features.encoders.scores import Recognition
 from weakspeech.features.encoders.source import EncoderSource, cannot_load
@@ -105,44 +105,12 @@ def batches(lengths: Sequence[int], most_s: float) -> Iterator[slice]:
         yield slice(first, len(lengths))
 
 
-def choose_device(device: str) -> str:
-    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
-    usable = [name for name, found in present.items() if found]
-    if device != "auto" and device not in usable:
-        raise InputError(
-            f'PyTorch finds no device "{device}" here. Leave `device=` out, or give {" or ".join(usable)}.'
-        )
-    return usable[0] if device == "auto" else device
-
-
-def matrix_type(device: str) -> torch.dtype:
-    """The fastest type that is precise enough: bfloat16 where it is native, int16 on other x86 CPUs, or float32."""
-    if device != "cpu":
-        is_native = device == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
-        return torch.bfloat16 if is_native else torch.float32
-    if torch.backends.cpu.get_cpu_capability() not in ("AVX2", "AVX512"):
-        return torch.float32
-    is_native = get_host_cpu_features().get("avx512bf16", False)  # PyTorch itself tells only from 2.11 on
-    return torch.bfloat16 if is_native and torch.backends.mkldnn.is_available() else torch.int16
-
-
 def batch_seconds(device: str, weights: int) -> float:
     """On a GPU, as much audio as fills a quarter of the free memory, up to GPU_BATCH_S."""
     if device == "cpu":
         return CPU_BATCH_S
     free = torch.cuda.mem_get_info()[0] if device == "cuda" else torch.mps.recommended_max_memory()
     return float(np.clip(free / 4 / (weights * BYTES_A_WEIGHT_SECOND), WINDOW_S, GPU_BATCH_S))
-
-
-@contextmanager
-def threads(count: int) -> Iterator[None]:
-    """Give each thread started inside this block `count` threads of PyTorch's."""
-    before = torch.get_num_threads()
-    torch.set_num_threads(count)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)
 
 
 _loading, _gpu = threading.Lock(), threading.Lock()
