@@ -17,6 +17,7 @@ import torch
 
 import weakspeech as ws
 from weakspeech import defaults
+from weakspeech.devices import choose_device, matrix_type, threads
 from weakspeech.features.encoders import encoder
 from weakspeech.features.encoders.linear import linear_layer
 
@@ -29,7 +30,7 @@ def cpu_limit(dtype):
     floats = dtype if dtype.is_floating_point else torch.float32
     rows, weight, times = torch.randn(3008, 512).to(floats), torch.randn(2048, 512).to(floats), []
     layer = linear_layer(weight, None, dtype)
-    with encoder.threads(1):
+    with threads(1):
         for _ in range(20):
             start = time.perf_counter()
             layer(rows)
@@ -58,10 +59,10 @@ def main():
     some = corpus.select(np.unique(np.linspace(0, len(corpus) - 1, arguments.clips).astype(int)))
     audio_s = ws.measure(some, encoder="none").duration_s.sum()
 
-    best = encoder.choose_device("auto")
-    cases = [("cpu", torch.float32), ("cpu", torch.int16), ("cpu", encoder.matrix_type("cpu"))]
+    best = choose_device("auto")
+    cases = [("cpu", torch.float32), ("cpu", torch.int16), ("cpu", matrix_type("cpu"))]
     exact = None
-    for device, dtype in dict.fromkeys([*cases, (best, encoder.matrix_type(best))]):
+    for device, dtype in dict.fromkeys([*cases, (best, matrix_type(best))]):
         scores, seconds = score(model, some, device, dtype)
         exact = scores if exact is None else exact
         apart = (scores - exact).abs() / corpus.clips.label.std()

@@ -8,7 +8,7 @@ __version__ = "0.1.0"
 # Names load on first use, so that a command imports only what it needs.
 _HOMES = {
     "Clip": "rules.rule",
-    "Compute": "features.workers",
+    "Compute": "devices",
     "Config": "pipeline.config",
     "Corpus": "corpus.corpus",
     "Evaluation": "report.evaluation",
@@ -50,6 +50,7 @@ if TYPE_CHECKING:
     from weakspeech.corpus.corpus import Corpus as Corpus
     from weakspeech.corpus.read import read as read
     from weakspeech.demonstration import demo as demo
+    from weakspeech.devices import Compute as Compute
     from weakspeech.errors import InputError as InputError
     from weakspeech.estimators.regressor import WeaklySupervisedRegressor as WeaklySupervisedRegressor
     from weakspeech.estimators.reliability.classifier import ReliabilityAwareClassifier as ReliabilityAwareClassifier
@@ -59,7 +60,6 @@ if TYPE_CHECKING:
     from weakspeech.features.features import extract_features as extract_features
     from weakspeech.features.measure_table import measure as measure
     from weakspeech.features.segmentation.manifest import segment as segment
-    from weakspeech.features.workers import Compute as Compute
     from weakspeech.pipeline.config import Config as Config
     from weakspeech.pipeline.label import label as label
     from weakspeech.pipeline.loading import load as load

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from weakspeech.features.encoders import encoder
+from weakspeech.devices import matrix_type
 
 
 @pytest.mark.parametrize(
@@ -17,5 +17,5 @@ def test_the_matrix_type_suits_the_processor_with_any_pytorch(monkeypatch, level
     monkeypatch.delattr(torch.cpu, "get_capabilities", raising=False)  # as before PyTorch 2.11
     monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: level)
     monkeypatch.setattr(torch.backends.mkldnn, "is_available", lambda: True)
-    monkeypatch.setattr(encoder, "get_host_cpu_features", lambda: features)
-    assert encoder.matrix_type("cpu") == dtype
+    monkeypatch.setattr("llvmlite.binding.get_host_cpu_features", lambda: features)
+    assert matrix_type("cpu") == dtype

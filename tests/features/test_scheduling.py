@@ -41,7 +41,8 @@ class StandIn:
 @pytest.fixture
 def device(monkeypatch, empty_cache):
     stand_in = StandIn()
-    monkeypatch.setattr(encoder, "choose_device", lambda name: name)
+    for module in (encoder, scheduling):
+        monkeypatch.setattr(module, "choose_device", lambda name: name)
     monkeypatch.setattr(encoder, "load_encoder", lambda *_: stand_in)
     monkeypatch.setattr(scheduling, "BATCH_CLIPS", 2)
     monkeypatch.setattr(scheduling, "FEWEST_GROUP_S", 15)

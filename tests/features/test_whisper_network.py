@@ -4,8 +4,9 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from weakspeech.devices import threads
 from weakspeech.features.encoders import attention, linear
-from weakspeech.features.encoders.encoder import WINDOW_S, Pool, batches, threads, windows
+from weakspeech.features.encoders.encoder import WINDOW_S, Pool, batches, windows
 from weakspeech.features.encoders.source import find_encoder
 from weakspeech.features.encoders.whisper_input import Layout, log_mel
 from weakspeech.features.encoders.whisper_network import WhisperNetwork

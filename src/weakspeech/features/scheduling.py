@@ -10,9 +10,10 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from math import ceil
 
+from weakspeech.devices import Compute, choose_device, threads
 from weakspeech.features.clip_work import Request, Result, analyse_batch, encode, measure_batch, waiting_s
 from weakspeech.features.record import Job, Method
-from weakspeech.features.workers import Compute, run_batches
+from weakspeech.features.workers import run_batches
 from weakspeech.progress import progress
 
 BATCH_CLIPS = 16  # enough to share the decoder's steps, and little to lose at Ctrl-C
@@ -41,8 +42,6 @@ def measure_requests(requests: Sequence[Request], method: Method, compute: Compu
 
 
 def _measure_here(requests: Sequence[Request], method: Method, compute: Compute, keep: Keep) -> None:
-    from weakspeech.features.encoders.encoder import choose_device, threads  # loads PyTorch
-
     if choose_device(compute.device) == "cpu":
         batches = _batches(requests, compute)
         # Half the spare cores at most: PyTorch's threads spin as they wait, so one on a busy core stalls them all.

@@ -11,11 +11,10 @@ from sklearn.metrics import precision_recall_fscore_support
 
 from weakspeech.corpus.corpus import Corpus
 from weakspeech.corpus.ratings.scale import Scale, find_scale
+from weakspeech.devices import LOCAL, Compute, choose_device
 from weakspeech.errors import InputError
 from weakspeech.estimators.cnn.training import Schedule, train_cnn
 from weakspeech.features.cepstra import stored_cepstra
-from weakspeech.features.encoders.encoder import choose_device
-from weakspeech.features.workers import LOCAL, Compute
 from weakspeech.progress import progress
 from weakspeech.reproduce import published
 from weakspeech.reproduce.clips import check_rated, measured_clips

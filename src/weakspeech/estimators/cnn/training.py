@@ -8,12 +8,11 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike
 
+from weakspeech.devices import LOCAL, Compute, choose_device, matrix_type, threads
 from weakspeech.errors import InputError
 from weakspeech.estimators.cnn.chunks import Chunks
 from weakspeech.estimators.cnn.classifier import CnnClassifier
 from weakspeech.estimators.cnn.network import Network, weak_supervision_loss
-from weakspeech.features.encoders.encoder import choose_device, matrix_type, threads
-from weakspeech.features.workers import LOCAL, Compute
 
 # A batch stands in for its chunks' separate steps only while their sum is a short move.
 MAX_BATCH_RATE = 0.03

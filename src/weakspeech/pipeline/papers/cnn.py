@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from weakspeech.devices import Compute, choose_device, threads
 from weakspeech.estimators.cnn.chunks import Chunks
 from weakspeech.features.extract import clip_jobs
 from weakspeech.features.features import Features
-from weakspeech.features.workers import Compute
 from weakspeech.pipeline.estimates import Estimates, StretchScores
 from weakspeech.pipeline.papers.class_estimates import class_estimates
 from weakspeech.progress import progress
@@ -31,7 +31,6 @@ class CnnPredictor:
         """The values are each class's probability."""
         from weakspeech.estimators.cnn.classifier import CnnClassifier
         from weakspeech.features.cepstra import stream_cepstra
-        from weakspeech.features.encoders.encoder import choose_device, threads
 
         classifier = CnnClassifier.from_arrays(self.weights, choose_device(compute.device))
         chances = np.empty((len(features.clip), classifier.classes))
@@ -61,7 +60,6 @@ def fit_cnn(
     """`trusted` and `weak` are (stretches, classes) weights."""
     from weakspeech.estimators.cnn.training import Schedule, train_cnn
     from weakspeech.features.cepstra import stored_cepstra
-    from weakspeech.features.encoders.encoder import choose_device
 
     compute = replace(compute, device=choose_device(compute.device))  # a missing one is refused before the wait
     used = (trusted + weak).any(axis=1)
