@@ -127,6 +127,12 @@ def test_formant_instability(measure):
     assert found["formant_instability_pct"] == approx(8 / 2**0.5, rel=0.15)  # the median of |sine|
 
 
+def test_spectral_drift_follows_the_tract_and_not_the_breath(measure):
+    steady, wandering = (measure(glide(f2_hz=1500 * (1 + depth * np.sin(6 * PLACE)))) for depth in (0, 0.05))
+    assert wandering["spectral_drift_db"] > steady["spectral_drift_db"] + 6
+    assert measure(vowel(Voice(hnr_db=5)))["spectral_drift_db"] < 0
+
+
 def test_slurred_vowels_fill_less_space(measure):
     crisp, slurred = (measure(sentence(syllables=20, articulation=reach)) for reach in (1, 0.5))
     assert crisp["f1_range_hz"] == approx(730 - 300, rel=0.15)

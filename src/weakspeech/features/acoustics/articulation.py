@@ -6,11 +6,13 @@ import numpy as np
 
 from weakspeech.features.acoustics import spectra
 from weakspeech.features.acoustics.catalogue import BANDS, MFCC_MEANS, MFCC_SPREADS
-from weakspeech.features.acoustics.series import mean, median, quantiles
+from weakspeech.features.acoustics.prosody import ONSET_FRAMES
+from weakspeech.features.acoustics.series import decibels, mean, median, quantiles
 from weakspeech.features.acoustics.tracks import FEWEST_FRAMES, FORMANT_STRIDE, FRAME_RATE, Tracks
 
 CHANGE_FRAMES = 4  # 40 ms, about the length of a transition between two sounds
 BOUNDARY_DB = 2.0  # least change of the mel spectrum in that time that divides two sounds
+FIRST_DETAIL_MFCC = 4  # those after it follow the formants, and not the effort of the voice
 
 
 def formant_movement(tracks: Tracks, held: bool) -> dict[str, float]:
@@ -64,6 +66,20 @@ def spectrum_summary(tracks: Tracks) -> dict[str, float]:
         **dict(zip(MFCC_MEANS, means.tolist(), strict=True)),
         **dict(zip(MFCC_SPREADS, np.sqrt(variances).tolist(), strict=True)),
     }
+
+
+def spectral_drift_db(tracks: Tracks) -> float:
+    """How much of a held vowel's spectral variation is slow: its spread over that of its 10 ms steps.
+
+    Breath noise makes both large, and a tongue or jaw that will not hold still makes only the first large.
+    """
+    detail = tracks.mfcc_db[tracks.phonated, FIRST_DETAIL_MFCC:]
+    steady = detail[ONSET_FRAMES:-ONSET_FRAMES]
+    if len(steady) < 2 * ONSET_FRAMES:
+        return math.nan
+    step_db = np.diff(steady, axis=0).std(axis=0).mean()
+    spread_db = steady.std(axis=0).mean()
+    return 2 * decibels(spread_db / (step_db + 1e-6))
 
 
 def _count_boundaries(change_db: np.ndarray, sounding: np.ndarray) -> int:

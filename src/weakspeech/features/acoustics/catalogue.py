@@ -15,8 +15,7 @@ BANDS = {f"band_{low}_{high}_db": (low, high) for low, high in pairwise(BAND_EDG
 MFCC_MEANS = tuple(f"mfcc{order}_mean_db" for order in range(1, MFCC_COUNT + 1))
 MFCC_SPREADS = tuple(f"mfcc{order}_sd_db" for order in range(1, MFCC_COUNT + 1))
 
-_TABLE = {
-    # Voice quality
+_VOICE_QUALITY = {
     "cpps_db": ("Cepstral peak prominence", "dB"),
     "cpps_phonated_db": ("Cepstral peak prominence while phonating", "dB"),
     "cpps_masked_db": ("Cepstral peak prominence in standard noise", "dB"),
@@ -38,6 +37,20 @@ _TABLE = {
     "tilt_db": ("Spectral tilt", "dB"),
     "h1_h2_db": ("First harmonic over second", "dB"),
     "hoarseness_index": ("Hoarseness index", "index"),
+}
+_HELD_VOWEL = {
+    "phonation_s": ("Longest phonation", "s"),
+    "f0_tremor_pct": ("Pitch tremor", "%"),
+    "f0_tremor_hz": ("Rate of pitch tremor", "Hz"),
+    "f0_drift_pct": ("Slow instability of pitch", "%"),
+    "loudness_tremor_pct": ("Loudness tremor", "%"),
+    "loudness_tremor_hz": ("Rate of loudness tremor", "Hz"),
+    "loudness_drift_pct": ("Slow instability of loudness", "%"),
+    "formant_instability_pct": ("Formant instability", "%"),
+    "spectral_drift_db": ("Slow drift of the spectrum", "dB"),
+}
+_TABLE = {
+    **_VOICE_QUALITY,
     # Pitch and loudness
     "f0_hz": ("Pitch", "Hz"),
     "f0_sd_st": ("Pitch variation", "semitones"),
@@ -48,15 +61,7 @@ _TABLE = {
     "f0_residual_st": ("Pitch movement about its arch", "semitones"),
     "loudness_sd_db": ("Loudness variation", "dB"),
     "loudness_slope_db_per_s": ("Loudness trend", "dB/s"),
-    # Held vowels
-    "phonation_s": ("Longest phonation", "s"),
-    "f0_tremor_pct": ("Pitch tremor", "%"),
-    "f0_tremor_hz": ("Rate of pitch tremor", "Hz"),
-    "f0_drift_pct": ("Slow instability of pitch", "%"),
-    "loudness_tremor_pct": ("Loudness tremor", "%"),
-    "loudness_tremor_hz": ("Rate of loudness tremor", "Hz"),
-    "loudness_drift_pct": ("Slow instability of loudness", "%"),
-    "formant_instability_pct": ("Formant instability", "%"),
+    **_HELD_VOWEL,
     # Timing
     "speech_s": ("Length of the speech", "s"),
     "pause_share": ("Time in pauses", "share"),
@@ -93,6 +98,9 @@ _TABLE = {
     **{name: (f"Spread of MFCC {order}", "dB") for order, name in enumerate(MFCC_SPREADS, 1)},
 }
 DESCRIPTIONS = {name: Description(*row) for name, row in _TABLE.items()}
+
+# A visit gives these from its held vowels, on which their norms were set.
+VOWEL_MEASURES = (*_VOICE_QUALITY, *_HELD_VOWEL)
 
 # These screen a clip, or depend on where it was cut. They are reported, and no model reads them.
 NOT_FOR_MODELS = ("phonation_s", "tone_share", "in_tune_share", "formant_depth_db")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from weakspeech.features.acoustics.articulation import formant_movement, spectrum_summary
+from weakspeech.features.acoustics.articulation import formant_movement, spectral_drift_db, spectrum_summary
 from weakspeech.features.acoustics.cpps import cpps_db
 from weakspeech.features.acoustics.prosody import prosody
 from weakspeech.features.acoustics.timing import is_held, timing
@@ -24,5 +24,6 @@ def summarise(speech: np.ndarray, kind: str = "") -> dict[str, float]:
         **timing(tracks, kind),
         **formant_movement(tracks, held=kind == VOWEL),
         **spectrum_summary(tracks),
+        "spectral_drift_db": spectral_drift_db(tracks) if kind == VOWEL else np.nan,
         **voice_likeness(tracks),
     }
