@@ -14,6 +14,7 @@ import numpy as np
 from playwright.sync_api import sync_playwright
 
 import weakspeech as ws
+from weakspeech.reviewing.choose_form import FormOptions
 from weakspeech.reviewing.serve import open_session, serving
 
 ANSWERS = 50
@@ -35,13 +36,14 @@ def main(manifest: str) -> None:
     rated = ws.read(manifest)
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         unrated = rated.with_labels(np.full(len(rated), np.nan))
-        session = open_session(unrated, Path(folder, "review.csv"), rater="A")
+        session = open_session(unrated, Path(folder, "review.csv"), None, "A", FormOptions(), ws.Config())
         quiet = ["--disable-gpu", "--disable-background-networking"]
         page = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet).new_page()
         page.add_init_script(STOPWATCH)
         with serving(session, socket.create_server(("127.0.0.1", 0))) as (address, _):
             page.goto(address)
             page.wait_for_selector("#player[aria-busy=false]")
+            page.keyboard.press("Space")
             for _ in range(ANSWERS):
                 page.wait_for_timeout(LISTENING_MS)
                 page.keyboard.type(f"{rated.clips.label[session._main[0].clips[0]]:.0f}\n")

@@ -4,7 +4,7 @@ from contextlib import contextmanager
 import pandas as pd
 import pytest
 
-from weakspeech import read
+from weakspeech import Config, extract_features, read
 from weakspeech.reviewing.choose_form import FormOptions
 from weakspeech.reviewing.serve import open_session, serving
 from weakspeech.synthesis import write_corpus
@@ -28,8 +28,8 @@ def severity(manifest):
 
 
 @pytest.fixture(scope="session")
-def settings():
-    return {"encoder": "none", "memo": {}}
+def features(corpus):
+    return extract_features(corpus, encoder="none")
 
 
 @pytest.fixture
@@ -38,19 +38,19 @@ def sheet(tmp_path):
 
 
 @pytest.fixture(scope="session")
-def open_sheet(corpus, settings):
+def open_sheet(features):
     """Opens a session, as a start of the server does."""
 
-    def make(output, corpus=corpus, per="visit", rater="A", scale=None, **options):
+    def make(output, data=features, per="visit", rater="A", **options):
         of_form = {name: options.pop(name) for name in ("form", "dimensions", "question") if name in options}
-        return open_session(corpus.with_scale(scale), output, per, rater, FormOptions(**of_form), **settings | options)
+        return open_session(data, output, per, rater, FormOptions(**of_form), Config(encoder="none", **options))
 
     return make
 
 
 @pytest.fixture
-def start(open_sheet, corpus, sheet):
-    return lambda corpus=corpus, output=sheet, **options: open_sheet(output, corpus, **options)
+def start(open_sheet, features, sheet):
+    return lambda data=features, output=sheet, **options: open_sheet(output, data, **options)
 
 
 @pytest.fixture

@@ -147,7 +147,7 @@ def test_no_message_or_prompt_moves_a_control(width, page, corpus, start, serve,
     prompts = ["", "A sentence that runs on and on. " * 12] * 6
     clips = corpus.clips[["speaker"]][:12].assign(path=corpus.files[:12], text=prompts)
     page.set_viewport_size({"width": width, "height": 650})
-    with serve(start(ws.read(clips), per="speaker", classes=("mild", "severe"), memo={})) as (address, _):
+    with serve(start(ws.read(clips), per="speaker", classes=("mild", "severe"))) as (address, _):
         listen(page, address)
         at_first = places(page)
         answer(page, ["1", "Enter"], "Saved mild.")
@@ -193,9 +193,7 @@ def test_grbas_takes_one_key_a_question(page, start, serve, rows):
 def test_classes_hostile_text_and_two_tabs(page, corpus, start, serve, rows):
     markup = '<img src="x" onerror="throw 1">'
     clips = corpus.clips[["speaker"]].assign(path=corpus.files, text=markup)[:12]
-    session = start(
-        ws.read(clips), per="speaker", classes=("<b>mild", "severe"), rater=markup, question=markup, memo={}
-    )
+    session = start(ws.read(clips), per="speaker", classes=("<b>mild", "severe"), rater=markup, question=markup)
     with serve(session) as (address, _):
         listen(page, address)
         for part in ("#prompt", "#rater", "#question", "#clips li:last-child .text"):
@@ -222,7 +220,7 @@ def test_a_long_tone_is_drawn_at_its_pitch_and_plays_through_its_parts(
 ):
     monkeypatch.setattr("weakspeech.reviewing.playback.PART_S", 10)
     soundfile.write(tmp_path / "tone.wav", 0.3 * np.sin(2 * np.pi * 2000 * np.arange(19 * 16_000) / 16_000), 16_000)
-    session = start(ws.read(pd.DataFrame({"path": [tmp_path / "tone.wav", *corpus.files[:3]]})), per="clip", memo={})
+    session = start(ws.read(pd.DataFrame({"path": [tmp_path / "tone.wav", *corpus.files[:3]]})), per="clip")
     while (item := session._items[session.view()["main"][0]["id"]]).unit:
         session.answer(item.id, "skipped")
     with serve(session) as (address, _):

@@ -1,13 +1,15 @@
 from collections import Counter
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from weakspeech import InputError, read, suggest
+from weakspeech import Config, InputError, read, suggest
 from weakspeech.corpus.ratings.agreement import agreement
 from weakspeech.corpus.ratings.scale import Scale
-from weakspeech.reviewing.retraining import Gain, doubling_gain
+from weakspeech.reviewing.gain import Gain, doubling_gain
 
 
 def test_the_mix_of_queues(start, rate):
@@ -19,11 +21,11 @@ def test_the_mix_of_queues(start, rate):
         assert turn - first > 8 if item.queue == "repeat" else turn == first
 
 
-def test_the_queue_follows_suggest(corpus, settings, start, rate):
+def test_the_queue_follows_suggest(corpus, features, start, rate):
     session, labels, compared = start(per="clip"), np.full(80, np.nan), 0
     for turn, item in enumerate(rate(session, 6)):
         if item.queue == "suggested" and turn != 1:  # one rating alone is no scale
-            best = suggest(corpus.with_labels(labels), 1, "clip", **settings).path[0]
+            best = suggest(features.with_corpus(corpus.with_labels(labels)), 1, "clip").path[0]
             if (unit := list(corpus.clips.path).index(best)) not in session.queues.set_aside:
                 assert item.unit == unit
                 compared += 1
@@ -77,7 +79,7 @@ def test_a_slip_comes_back_for_a_second_listen(manifest, sheet, start, rate, hea
     cells.loc[slips, "label"] = "100"
     cells.to_csv(sheet, index=False)
     session.view()
-    session.retrainer.learn(session.sheet.table())
+    session.retrainer.retrain(session.sheet.table())
 
     slipped, drawn = (session.store.own[row].unit for row in slips)
     assert {slipped, drawn} <= set(session.store.units[session.retrainer.doubted_clips])
@@ -91,34 +93,55 @@ def test_a_slip_comes_back_for_a_second_listen(manifest, sheet, start, rate, hea
     assert (head(session, "second").unit, read(manifest, ratings=sheet).clips.label[item.clips[0]]) == (item.unit, 100)
 
 
-def test_the_gain_is_measured_on_unseen_speakers(corpus, severity, settings, monkeypatch):
-    """A model that knows only how many speakers were rated misses by 30 over that number."""
-    rated = corpus.with_labels(np.where(corpus.units("speaker") < 16, severity, np.nan))
-    rated = replace(rated, clips=rated.clips.assign(truth=severity), rated_per="visit")
+@pytest.fixture(scope="module")
+def training(open_sheet, tmp_path_factory):
+    return open_sheet(tmp_path_factory.mktemp("gain") / "review.csv").retrainer.training
 
-    def train(known, **_):
-        heard = set(known.clips.speaker[known.clips.label.notna()])
 
-        class Model:
-            card = type("Card", (), {"scale": Scale("numeric")})
+def test_the_gain_is_measured_on_unseen_speakers(corpus, training, severity, monkeypatch):
+    """With n rated speakers, a made-up model misses one dimension by 30 / n, and the other always by 5."""
+    speakers, truth = corpus.units("speaker"), pd.Series(severity, corpus.clips.path)
+    rated = replace(corpus.with_labels({"a": severity, "b": severity, "same": severity * 0}), rated_per="visit")
 
-            def predict(self, unseen, compute):
-                assert not heard & set(unseen.clips.speaker)
-                return unseen.clips.assign(score=unseen.clips.truth + 30 / len(heard))
+    def fit(training, known, config):
+        heard = set(known.clips.speaker[known.rated])
 
-        return Model()
+        def score(features, compute):
+            assert not heard & set(features.corpus.clips.speaker)
+            visits = truth[features.corpus.clips.path[::2]]
+            tables = [pd.DataFrame({"score": visits + error}) for error in (30 / len(heard), 5)]
+            return SimpleNamespace(features=features, estimates=lambda per: tables)
 
-    monkeypatch.setattr("weakspeech.reviewing.retraining.train", train)
-    assert doubling_gain(rated, settings) == Gain(*[pytest.approx(0.5)] * 3)
-    assert doubling_gain(rated.select(rated.units("speaker") < 11), settings) is None
+        dimensions = [SimpleNamespace(name=name, scale=Scale("numeric")) for name in known.dimensions]
+        return SimpleNamespace(card=SimpleNamespace(dimensions=dimensions), score=score)
+
+    monkeypatch.setattr("weakspeech.reviewing.gain.fit", fit)
+    assert doubling_gain(training, rated.keep_ratings(speakers < 16), Config()) == Gain(*[pytest.approx(0.25)] * 3)
+    assert doubling_gain(training, rated.keep_ratings(speakers < 11), Config()) is None
 
 
 @pytest.mark.parametrize("classes", [(), ("low", "middle", "high")])
-def test_the_gain_for_classes(corpus, severity, settings, classes):
+def test_the_gain_for_classes(corpus, training, severity, classes):
     labels = np.array(["low", "middle", "high"], dtype=object)[np.minimum(severity // 34, 2)]
     rated = replace(corpus.with_labels(labels), rated_per="visit")
-    gain = doubling_gain(rated, settings | {"classes": classes})
+    gain = doubling_gain(training, rated, Config(classes=classes))
     assert -1 < gain.lower < gain.share < gain.upper < 1
+
+
+def test_a_slip_on_one_of_several_questions_is_doubted(start, head, severity, monkeypatch):
+    session, items = start(dimensions=["severity", "roughness", "pitch"]), []
+    while len(items) < 24:
+        items.append(head(session))
+        truth = severity[items[-1].clips[0]]
+        is_slip = (
+            truth < 25 and len(items) > 8 and not any(item.answer and item.answer[1][1] == "100" for item in items)
+        )
+        session.answer(items[-1].id, "rated", [str(truth), "100" if is_slip else str(truth // 2), "0"])
+    monkeypatch.setattr("weakspeech.pipeline.training_set.fit_space", None)  # nothing label-free is done again
+    session.retrainer.retrain(session.sheet.table())
+    (slipped,) = (item.unit for item in items if item.answer[1][1] == "100")
+    assert session.store.units[session.retrainer.doubted_clips[0]] == slipped
+    assert session.view()["gain"]["detail"].startswith("Twice the ratings changed")
 
 
 def test_a_verdict_needs_the_whole_interval():

@@ -3,14 +3,15 @@ import socket
 
 import httpx
 import numpy as np
-import pandas as pd
 import pytest
 import soundfile
+from scipy.signal import fftconvolve
 
 import weakspeech as ws
 from weakspeech.corpus.audio.spans import Span
-from weakspeech.features.stretches import Stretches
-from weakspeech.reviewing.playback import Playback, prepare
+from weakspeech.reviewing.playback import prepare
+from weakspeech.synthesis.source_filter import Voice
+from weakspeech.synthesis.visit import visit
 
 
 @pytest.fixture
@@ -102,14 +103,31 @@ def test_a_long_recording_is_cut_in_its_pauses(tmp_path):
     np.testing.assert_allclose(np.concatenate(parts), samples / 2**0.5, atol=1e-3)
 
 
-def test_only_the_patients_stretches_are_played(tmp_path):
+def test_silence_stands_for_what_lies_between_stretches(tmp_path):
     """The patient hums at 200 Hz, twice, and the clinician at 1,000 Hz in between."""
     seconds = np.arange(6 * 16_000) / 16_000
     is_patient = (seconds < 1) | (seconds >= 4)
     soundfile.write(tmp_path / "visit.wav", 0.1 * np.sin(2 * np.pi * np.where(is_patient, 200, 1000) * seconds), 16_000)
-    patient = ws.read(pd.DataFrame({"path": tmp_path / "visit.wav", "start": [0, 4], "end": [1, 6]}))
-    (part,) = Playback(Stretches(patient, np.array([0, 0]), np.array([3.0]), np.array([""]))).parts(0)
+    (part,) = prepare(str(tmp_path / "visit.wav"), [Span(0, 1), Span(4, 6)])
     played = soundfile.read(io.BytesIO(part))[0]
     assert len(played) / 16_000 == pytest.approx(1 + 0.7 + 2)
     power = np.abs(np.fft.rfft(played)) ** 2
     assert power[np.fft.rfftfreq(len(played), 1 / 16_000) > 500].sum() < 1e-5 * power.sum()
+
+
+def test_of_a_whole_visit_only_the_patient_is_played(tmp_path, start, head):
+    samples, marks = visit(Voice(f0_hz=110))
+    for name in ("a.wav", "b.wav"):
+        soundfile.write(tmp_path / name, samples, 16_000)
+    session = start(ws.read(tmp_path), per="clip")
+    (part,) = session.sound(head(session).id, 0)
+    played = soundfile.read(io.BytesIO(part))[0]
+
+    def is_played(mark):
+        """Whether the loudest fifth of a second of the mark is found again."""
+        own = samples[round(mark.start * 16_000) : round(mark.end * 16_000)]
+        piece = own[max(np.abs(own).argmax() - 1600, 0) :][:3200]
+        energy = fftconvolve(played**2, np.ones(len(piece)), "valid").clip(1e-6)
+        return (fftconvolve(played, piece[::-1], "valid") / np.sqrt(energy * (piece @ piece))).max() > 0.99
+
+    assert [is_played(mark) for mark in marks] == [mark.task != "other voice" for mark in marks]

@@ -63,7 +63,7 @@ def test_segments_a_whole_file_and_a_clip_listed_twice(corpus, sheet, start, hea
     clips = pd.DataFrame(
         [(file, *span) for file in corpus.files[:3] for span in spans], columns=["path", "start", "end"]
     )
-    session = start(read(clips), per="clip", memo={})
+    session = start(read(clips), per="clip")
     while session.view()["main"]:
         session.answer(head(session).id, "rated", [str(head(session).unit)])
     expected = [np.nan if clip % 4 == 3 else clip for clip in range(12)]
@@ -72,7 +72,7 @@ def test_segments_a_whole_file_and_a_clip_listed_twice(corpus, sheet, start, hea
 
 def test_audio_in_memory_is_played_and_rated(corpus, sheet, start, head):
     arrays = [soundfile.read(file)[0] for file in corpus.files[:4]]
-    session, expected = start(from_arrays(arrays, 16_000), per="clip", memo={}), np.full(4, np.nan)
+    session, expected = start(from_arrays(arrays, 16_000), per="clip"), np.full(4, np.nan)
     for label in (10, 20):
         item = head(session)
         assert len(session.sound(item.id, 0)[0]) == 44 + 2 * len(arrays[item.unit])

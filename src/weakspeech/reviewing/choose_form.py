@@ -14,7 +14,7 @@ from weakspeech.corpus.ratings.scale import find_scale
 from weakspeech.corpus.tables.values import BLANKS, fold, to_number
 from weakspeech.corpus.wording import quoted
 from weakspeech.errors import InputError
-from weakspeech.pipeline.study import Settings
+from weakspeech.pipeline.config import Config
 from weakspeech.reviewing.form import Form, Question, is_whole
 from weakspeech.reviewing.ready_forms import READY_FORMS
 
@@ -31,19 +31,19 @@ class FormOptions:
     question: str | None = None
 
 
-def choose_form(corpus: Corpus, options: FormOptions, settings: Settings, standing: pd.DataFrame) -> Form:
+def choose_form(corpus: Corpus, options: FormOptions, config: Config, standing: pd.DataFrame) -> Form:
     """`standing` has the rows by which the sheet has fixed its questions. A new sheet has none."""
     template = _ready_form(options) if options.form else _form_of_sheet(standing)
     dimensions = _choose_dimensions(corpus, options, template)
     corpus = as_rated_on(corpus, dimensions)
-    usual_direction = "better" if settings.target == "intelligibility" else "worse"
+    usual_direction = "better" if config.target == "intelligibility" else "worse"
     are_users_own = bool(options.dimensions) or len(dimensions) > 1
 
     questions = []
     for dimension, name in zip(dimensions, corpus.dimensions, strict=True):
         earlier = template.question(dimension)
         so_far = corpus.dimension(name)
-        scale = _choose_scale(so_far, settings, earlier.scale if earlier else None)
+        scale = _choose_scale(so_far, config, earlier.scale if earlier else None)
         if scale.bounds and not (scale.higher or earlier or are_users_own or so_far.rated.any()):
             scale = replace(scale, higher=usual_direction)  # in any other case, only the user knows which way it runs
         if options.form and earlier and scale != earlier.scale:
@@ -113,9 +113,9 @@ def _choose_dimensions(corpus: Corpus, options: FormOptions, template: Form) -> 
     return template.dimensions or ["" if name == UNNAMED else name for name in corpus.dimensions]
 
 
-def _choose_scale(corpus: Corpus, settings: Settings, earlier: StatedScale | None) -> StatedScale:
+def _choose_scale(corpus: Corpus, config: Config, earlier: StatedScale | None) -> StatedScale:
     """The scale of a corpus of one dimension."""
-    stated, found = corpus.stated, find_scale(corpus, settings.classes, settings.cuts)
+    stated, found = corpus.stated, find_scale(corpus, config.classes, config.cuts)
     if found.kind != "numeric":
         if stated.bounds:
             raise InputError(f"`scale=` is for numbers, but the ratings are the classes {quoted(found.classes)}.")
@@ -140,7 +140,7 @@ def _choose_scale(corpus: Corpus, settings: Settings, earlier: StatedScale | Non
     step = stated.step or (earlier.step if earlier.bounds == bounds else None) or usual_step
     if not is_whole(width / step):
         raise InputError(f"`scale=` needs a step that divides its range. {step:g} does not divide {width:g}.")
-    return StatedScale(bounds, step, settings.higher or stated.higher or earlier.higher)
+    return StatedScale(bounds, step, config.higher or stated.higher or earlier.higher)
 
 
 def _scale_of_classes(classes: tuple[str, ...], *, ordered: bool) -> StatedScale:

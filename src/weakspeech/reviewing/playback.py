@@ -12,8 +12,8 @@ import numpy as np
 from weakspeech.corpus.audio.spans import RATE, Span, read_spans
 from weakspeech.errors import UnusableAudio
 from weakspeech.features.extract import clip_spans
+from weakspeech.features.features import Features
 from weakspeech.features.speech import HOP, LEVEL, find_speech, frame_power
-from weakspeech.features.stretches import Stretches
 
 PEAK = 0.89  # -1 dB, which leaves room for the browser's resampling
 PART_S = 40  # the longest whose spectrogram can still be read
@@ -27,14 +27,14 @@ CLIPS_KEPT = 6  # decoded, for the parts of long ones
 class Playback:
     """Decodes each clip when it is first asked for."""
 
-    def __init__(self, stretches: Stretches) -> None:
-        self._stretches = stretches
-        self._spans = clip_spans(stretches.corpus)
+    def __init__(self, features: Features) -> None:
+        self._features = features
+        self._spans = clip_spans(features.stretches)
         self.parts = lru_cache(CLIPS_KEPT)(self._prepare)
 
     def _prepare(self, clip: int) -> list[bytes]:
-        rows = np.flatnonzero(self._stretches.clip == clip)
-        file = self._stretches.corpus.files[rows[0]]
+        rows = np.flatnonzero(self._features.clip == clip)
+        file = self._features.corpus.files[clip]
         return prepare(file, [self._spans[row] for row in rows])
 
 

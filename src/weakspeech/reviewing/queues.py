@@ -11,7 +11,7 @@ import numpy as np
 from weakspeech.corpus.corpus import Corpus, Unit
 from weakspeech.grouping import first_of
 from weakspeech.pipeline.suggest import Chooser
-from weakspeech.reviewing.answers import Answer, is_fully_rated
+from weakspeech.reviewing.answers import Answer
 
 BLOCK = ("suggested",) * 6 + ("random",) * 2 + ("repeat", "shared")  # every ten answers, in a shuffled order
 RANDOM_SHARE = BLOCK.count("random") / len(BLOCK)
@@ -30,17 +30,16 @@ class Queues:
     def __init__(self, corpus: Corpus, per: Unit, chooser: Chooser, seed: int) -> None:
         self.chooser, self.seed = chooser, seed
         units = corpus.units(per)
-        self.labelled = set(units[is_fully_rated(corpus)].tolist())
         unit_names = _names(corpus, per)[first_of(units)]
         self.hashes = [_hashed(seed, *name) for name in unit_names]
         listed_before = corpus.clips[SPAN].assign(file=corpus.files).duplicated().to_numpy()
         self.copies = set(units.tolist()) - set(units[~listed_before].tolist())
         self.order = sorted(set(chooser.units.tolist()) - self.copies, key=self.hashes.__getitem__)
-        unrated = [unit for unit in self.order if unit not in self.labelled]
+        unrated = [unit for unit in self.order if unit not in self.chooser.rated]
         self.set_aside = unrated[: math.ceil(RANDOM_SHARE * len(unrated))]
 
     def rated(self, answers: Sequence[Answer]) -> set[int]:
-        return self.labelled | _units(answers, status="rated")
+        return self.chooser.rated | _units(answers, status="rated")
 
     def next(
         self, rater: str, answers: Sequence[Answer], lined_up: Collection[int], held: Collection[int]

@@ -8,26 +8,25 @@ import threading
 import webbrowser
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import uvicorn
 
 from weakspeech.corpus.arguments import as_dimensions
 from weakspeech.corpus.corpus import Corpus, Unit
-from weakspeech.corpus.dimension import ScaleOption
 from weakspeech.corpus.ratings.units import mixes_with_ratings
-from weakspeech.corpus.read import Data, as_corpus
 from weakspeech.corpus.tables.values import BLANKS, fold
 from weakspeech.corpus.wording import option, quoted
 from weakspeech.errors import InputError
-from weakspeech.features.stretches import find_stretches
 from weakspeech.files import StrPath
-from weakspeech.pipeline.study import Settings
+from weakspeech.pipeline.config import Config, takes_config
 from weakspeech.pipeline.suggest import Chooser
+from weakspeech.pipeline.training_set import corpus_of, features_of
+from weakspeech.pipeline.unit_table import require_speakers
 from weakspeech.reviewing import SHEET
-from weakspeech.reviewing.answers import AnswerStore, standing_rows
+from weakspeech.reviewing.answers import AnswerStore, is_fully_rated, standing_rows
 from weakspeech.reviewing.app import LOOPBACK, LocalOnlyApp
 from weakspeech.reviewing.choose_form import FormOptions, as_rated_on, choose_form
 from weakspeech.reviewing.playback import Playback
@@ -39,30 +38,29 @@ from weakspeech.reviewing.sheet import Sheet
 log = logging.getLogger("weakspeech")
 
 
+@takes_config
 def review(
-    corpus: Data,
+    data: Any,
     output: StrPath = SHEET,
     *,
     per: Unit | None = None,
     rater: str | None = None,
     form: str | None = None,
     dimensions: Sequence[str] = (),
-    scale: ScaleOption | None = None,
     question: str | None = None,
     port: int = 0,
     open_browser: bool = True,
-    **settings: Any,
+    config: Config,
 ) -> Path:
     """Serve the rating page on this computer until Ctrl-C, and return the sheet, which `read(ratings=...)` takes.
 
     `per`, `dimensions` and `scale` (lowest, highest and perhaps a step) are by default those of the ratings so far, or
     else one rating of each clip from 0 to 100. `form` is "cape-v" or "grbas". `classes` gives buttons in place of the
-    slider. The other settings are those of `train`.
+    slider. The data and the other options are those of `train`.
     """
     options = FormOptions(form, as_dimensions(dimensions), question)
-    corpus = as_corpus(corpus).with_scale(scale or None)
     with _listening(port) as listener:
-        session = open_session(corpus, output, per, rater, options, **settings)
+        session = open_session(data, output, per, rater, options, config)
         with serving(session, listener) as (address, one_time_address), suppress(KeyboardInterrupt):
             print(address, flush=True)
             log.info(
@@ -80,11 +78,10 @@ def review(
 
 
 def open_session(
-    corpus: Corpus, output: StrPath, per: Unit | None, rater: str | None, options: FormOptions, **settings: Any
+    data: Any, output: StrPath, per: Unit | None, rater: str | None, options: FormOptions, config: Config
 ) -> RatingSession:
     """Check all that can be checked, and only then measure the corpus."""
-    settings = {"memo": {}, **settings}
-    chosen, sheet = Settings(**settings), Sheet(output)
+    corpus, sheet = corpus_of(data, config), Sheet(output)
     if sheet.path.exists() and any(os.path.exists(path) and sheet.path.samefile(path) for path in corpus.sources):
         raise InputError(f"review reads {output} by itself, and goes on where it ends. Leave it out of `ratings=`.")
     with sheet.current():
@@ -92,17 +89,18 @@ def open_session(
         standing = standing_rows(sheet.cells)
         per = per or next(iter(standing.unit), corpus.rated_per)
         _check_unit(corpus, per)
-        form = choose_form(corpus, options, chosen, standing)
+        form = choose_form(corpus, options, config, standing)
         corpus = as_rated_on(corpus, form.dimensions)
         store = AnswerStore(sheet, corpus, per, form, rater)
         if store.own:
             log.info("Going on after answer %d of %s.", len(store.own), rater)
 
-    chooser = Chooser(corpus.with_labels(np.full(len(corpus), np.nan)), per, chosen)
-    queues = Queues(corpus, per, chooser, chosen.seed)
-    retrainer = Retrainer(corpus, settings)
-    playback = Playback(find_stretches(corpus, chosen.compute))
-    return RatingSession(store, queues, retrainer, playback)
+    config = replace(config, model="default")  # the others give no reliability, by which to doubt a rating
+    features = features_of(data, corpus, config)
+    chooser = Chooser(replace(features, corpus=corpus.keep_ratings(is_fully_rated(corpus))), per, config)
+    queues = Queues(corpus, per, chooser, config.seed)
+    retrainer = Retrainer(chooser.training, corpus, per, config)
+    return RatingSession(store, queues, retrainer, Playback(features))
 
 
 def _choose_rater(given: str | None, sheet: Sheet) -> str:
@@ -120,6 +118,7 @@ def _choose_rater(given: str | None, sheet: Sheet) -> str:
 
 
 def _check_unit(corpus: Corpus, per: Unit) -> None:
+    require_speakers(corpus, per)
     if not mixes_with_ratings(corpus, per):
         raise InputError(
             f"{corpus.name} has one rating a {corpus.rated_per}, and ratings of each {per} cannot be mixed with "
