@@ -29,7 +29,7 @@ def corpus(audio, write):
     [
         ("speaker,strain,pitch\nA,60,10\nB,20,\n", {"dimensions": ["strain", "pitch"]}),
         ("speaker,Pitch (0-100),roughness,CAPE-V Strain\nA,10,1,60\nB,,2,20\n", {"dimensions": "strain,pitch"}),
-        ("speaker,dimension,label\nA,strain,60\nA,pitch,10\nB,Strain,20\nB,pitch,\n", {}),
+        ("speaker,dimension,label\nA,strain,60\nA,pitch,10\nB,Strain.,20\nB,pitch,\n", {}),
         ("speaker,Characteristics,R1,R2\nA,strain,58,62\nA,pitch,10,10\nB,strain,22,18\n", {}),
         ("speaker,what,label\nA,strain,60\nA,pitch,10\nB,strain,20\n", {"columns": {"dimension": "what"}}),
         ("speaker,what,label\nA,pitch,10\nA,x,3\nA,strain,60\nB,strain,20\n", {"dimensions": ["strain", "pitch"]}),
@@ -53,7 +53,7 @@ def test_every_layout_gives_the_same_labels(audio, write, sheet, options):
 @pytest.mark.parametrize(
     "header, rows, dimensions",
     [
-        ("label,pitch,strain", ["1,10,60", "1,10,60", "2,,20", "3,,"], ["strain", "pitch"]),
+        ("label,pitch,strain,loudness", ["1,10,60,1", "1,10,60,1", "2,,20,2", "3,,,3"], ["strain", "pitch"]),
         ("R1 strain,R2 strain,R1 pitch", ["58,62,10", "58,62,10", "22,18,", ",,"], None),
         ("dimension,label", ["strain,60;pitch,10", "strain,60;pitch,10", "strain,20;pitch,", "strain,;pitch,"], None),
     ],

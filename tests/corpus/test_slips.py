@@ -116,6 +116,10 @@ def test_what_describes_a_rater_is_no_rating(with_sheet, header):
     [
         ("ID,Rater 1,Rater 2,Rater tenure\n07,6,7,45\n", None, 'not clear whether "Rater tenure" do'),
         ("ID,Rater 1 (pre),Rater 1 (post)\n07,60,20\n", None, "Give each visit or task a row"),
+        ("ID,R1 T0,R1 T1\n07,60,20\n", None, "not clear whether"),
+        ("ID,R1 3m,R1 6m\n07,60,20\n", None, "may not all rate one thing"),
+        ("speaker,Time,label\n07,pre,60\n07,post,20\n", None, 'differ in "Time"'),
+        ("speaker,dimension,label\n07,strain,6\n10,strian,2\n", None, "Dimensions spelt almost like"),
         ("ID,R1 week 1,R1 week 4\n07,60,20\n", None, "Give each visit or task a row"),
         ("ID,Rater 1,Rater 1 (6 months)\n07,60,20\n", None, "not clear whether"),
         ("speaker,Date,label\n07,May,60\n07,June,20\n", None, '(?s)rows 2, 3.*differ in "Date"'),
@@ -147,6 +151,7 @@ def test_a_sheet_that_may_mean_something_else(with_sheet, text, pattern, message
         ("speaker,Date,label\n07,May,60\n07,June,20\n", {"repeat": "Date"}),
         ("speaker,visit,label\n07,1,60\n07,2,20\n", {"repeat": "visit"}),
         ("speaker,R1 T1,R1 T2\n07,60,20\n", {}),
+        ("speaker,Diagnosis,label\n07,tremor,40\n10,hoarseness,3\n", {}),
         ("speaker,status,label\n07,inpatient,40\n", {}),
     ],
 )

@@ -6,15 +6,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from weakspeech.corpus.corpus import Corpus
+from weakspeech.corpus.corpus import STANDARD, Corpus
 from weakspeech.corpus.tables.tables import JSON_SUFFIXES, cell_text, read_table
 from weakspeech.errors import InputError
 from weakspeech.files import StrPath
 
 # The columns that say which recordings a row is about, or why it was suggested. Nobody types a rating into them.
-OUR_COLUMNS = {"path", "start", "end", "channel", "speaker", "visit", "task", "text"} | {
-    *("unit", "reason", "dimension", "scale")
-}
+OUR_COLUMNS = {*STANDARD, "unit", "reason", "dimension", "scale"} - {"label"}
 
 
 def clean_manifest(corpus: Corpus, path: StrPath) -> pd.DataFrame:

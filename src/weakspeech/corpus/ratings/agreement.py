@@ -6,10 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from weakspeech.corpus.ratings.raters import are_classes, combine
+from weakspeech.corpus.ratings.raters import FEWEST_SHARED, are_classes, beside_others, combine
 from weakspeech.corpus.wording import count
 
-FEWEST_UNITS = 3
 ICC_FORM = "ICC(2,1)"  # two-way random effects, absolute agreement, one rating
 KAPPA_FORM = "Fleiss' kappa"
 
@@ -35,9 +34,9 @@ class Agreement:
             "within a rater": self.within,
         }
         lines = [f"{self.statistic} {what}: {value:.2f}" for what, value in figures.items() if not math.isnan(value)]
-        if len(self.raters) > 1 and self.shared_units < FEWEST_UNITS:
+        if len(self.raters) > 1 and self.shared_units < FEWEST_SHARED:
             shared = count(self.shared_units, "unit")
-            lines.insert(0, f"The raters share {shared}: too few to compare them, which takes {FEWEST_UNITS}.")
+            lines.insert(0, f"The raters share {shared}: too few to compare them, which takes {FEWEST_SHARED}.")
         if not math.isnan(self.r_with_others):
             lines.append(f"One rater's r with the others' mean: {self.r_with_others:.2f}")
         table = self.raters.dropna(axis=1, how="all").to_string(float_format="{:.2f}".format, na_rep="-")
@@ -74,9 +73,10 @@ def icc(ratings: pd.DataFrame) -> float:
     The three variances solve the expected sums of squares (Henderson's first method), which in a complete table is
     the usual analysis of variance.
     """
-    if ratings["clip"].nunique() < FEWEST_UNITS or ratings.label.nunique() < 2:
+    if ratings["clip"].nunique() < FEWEST_SHARED or ratings.label.nunique() < 2:
         return math.nan
-    centred, total = ratings.label.to_numpy(float) - ratings.label.mean(), len(ratings)
+    centred = ratings.label.to_numpy(float) - ratings.label.mean()
+    total = len(ratings)
     squares, levels, mean_sizes = [], [], []
     for factor in ("clip", "rater"):
         codes = pd.factorize(ratings[factor])[0]
@@ -84,18 +84,21 @@ def icc(ratings: pd.DataFrame) -> float:
         squares.append((np.bincount(codes, centred) ** 2 / sizes).sum())
         levels.append(len(sizes))
         mean_sizes.append((sizes**2).sum() / total)
+    (units, raters), (unit_size, rater_size) = levels, mean_sizes
+    # The sums of squares between units, between raters and in all, by the variances of units, raters and error.
     expected = [
-        [total - mean_sizes[0], levels[0] - mean_sizes[1], levels[0] - 1],
-        [levels[1] - mean_sizes[0], total - mean_sizes[1], levels[1] - 1],
-        [total - mean_sizes[0], total - mean_sizes[1], total - 1],
+        [total - unit_size, units - rater_size, units - 1],
+        [raters - unit_size, total - rater_size, raters - 1],
+        [total - unit_size, total - rater_size, total - 1],
     ]
-    variances = np.linalg.lstsq(np.array(expected), [*squares, centred @ centred])[0]
+    observed = [*squares, centred @ centred]
+    variances = np.linalg.lstsq(np.array(expected), observed)[0]
     return float(min(variances[0] / variances.sum(), 1))
 
 
 def kappa(ratings: pd.DataFrame) -> float:
     """Fleiss' kappa, where each `clip` has two or more ratings."""
-    if ratings["clip"].nunique() < FEWEST_UNITS or ratings.label.nunique() < 2:
+    if ratings["clip"].nunique() < FEWEST_SHARED or ratings.label.nunique() < 2:
         return math.nan
     votes = ratings.groupby(["clip", "label"]).size().unstack(fill_value=0).to_numpy()
     sizes = votes.sum(axis=1)
@@ -109,13 +112,10 @@ def _shared(ratings: pd.DataFrame) -> pd.DataFrame:
 
 
 def _r_with_others(ratings: pd.DataFrame, firsts: pd.DataFrame) -> pd.Series:
-    means = ratings.groupby(["clip", "rater"]).label.mean()
-    panel = means.groupby("clip")
-    others = ((panel.transform("sum") - means) / (panel.transform("size") - 1)).rename("others")
-    pairs = firsts.join(others, on=["clip", "rater"])
+    pairs = firsts.merge(beside_others(ratings)[["clip", "rater", "others"]])
     correlations = {
         name: own.label.corr(own.others)
         for name, own in pairs.groupby("rater")
-        if len(own) >= FEWEST_UNITS and own.label.nunique() > 1 and own.others.nunique() > 1
+        if len(own) >= FEWEST_SHARED and own.label.nunique() > 1 and own.others.nunique() > 1
     }
     return pd.Series(correlations, dtype=float)

@@ -18,6 +18,7 @@ NO_RATING = re.compile(
     r"|skip(ped)?|tbd|tbc|to ?do|pending|redo|excluded?|nr|n\.r\."
 )
 NEGATIONS = ("a", "ab", "un", "in", "non", "dis", "dys")  # "atypical" is no misspelling of "typical"
+MOST_COMPARED = 100  # every pair is compared
 SHORTEST_TO_MISSPELL = 4
 SHORTEST_FOR_TWO_ERRORS = 8
 
@@ -33,10 +34,16 @@ def refuse_false_classes(labels: np.ndarray, where: Where) -> None:
         )
     unrated = [name for name in sizes if NO_RATING.fullmatch(fold(name).replace("_", " "))]
     refuse(np.isin(labels, unrated), labels, where, "Words that say that there is no rating. Leave those cells blank")
+    refuse_misspellings(labels, where, "Classes")
+
+
+def refuse_misspellings(names: np.ndarray, where: Where, what: str) -> None:
+    """Refuse the cells whose name is a letter or two from a commoner one."""
+    sizes = dict(Counter(names).most_common(MOST_COMPARED))
     for rare, common in permutations(sizes, 2):
         if sizes[rare] <= sizes[common] and _is_misspelling(rare, common, is_rare=2 * sizes[rare] <= sizes[common]):
-            advice = f'Classes spelt almost like "{common}". Spell them alike, or rename one if they are two classes'
-            refuse(labels == rare, labels, where, advice)
+            advice = f'{what} spelt almost like "{common}". Spell them alike, or rename one if they are not the same'
+            refuse(names == rare, names, where, advice)
 
 
 def _is_misspelling(one: str, other: str, *, is_rare: bool) -> bool:

@@ -17,14 +17,13 @@ from weakspeech.corpus.ratings.rating_columns import columns_of_dimensions, is_f
 from weakspeech.corpus.ratings.repeats import refuse_hidden_dimensions
 from weakspeech.corpus.ratings.sheets import (
     RATING_FIELDS,
-    dimensions_in,
     learn_columns,
     list_ratings,
     unused_dimensions,
 )
 from weakspeech.corpus.ratings.units import ask_about_unit, coarsest_unit, first_clips, spread
 from weakspeech.corpus.ratings.validation import refuse_false_ratings, settle_scale
-from weakspeech.corpus.ratings.vocabulary import parse_header
+from weakspeech.corpus.ratings.vocabulary import is_usual_dimension, parse_header
 from weakspeech.corpus.tables.tables import Table
 from weakspeech.corpus.tables.values import parse_labels
 from weakspeech.corpus.wording import nearest, option, quoted
@@ -80,18 +79,34 @@ def add_ratings(
 
 
 def _with_dimension_columns(corpus: Corpus, wanted: Sequence[str]) -> Corpus:
-    """The corpus, with the columns of its metadata that are wanted dimensions as labels."""
+    """The corpus, with the wanted dimensions out of its metadata as labels, and the other rated ones dropped."""
+    rated_columns = [column for column in corpus.metadata if is_usual_dimension(column)]
+    if not wanted:
+        if rated_columns and corpus.rated.any():
+            note = _also_rates(corpus.name, [corpus.label_name], rated_columns)
+            return replace(corpus, assumptions=tuple(dict.fromkeys([*corpus.assumptions, note])))
+        return corpus
+
     headers = [parse_header(column, column) for column in corpus.metadata]
     columns = columns_of_dimensions(corpus.name, headers, wanted)
     dimensions = list(corpus.all_dimensions)
     for each in columns:
         cells = corpus.text(each.column).to_numpy(object)
-        labels = parse_labels(cells, lambda at, column=each.column: f"{corpus.where(at)}, {column}")  # type: ignore[misc]
+        labels = parse_labels(cells, _origins(corpus, each.column).__getitem__)
         dimensions.append(Dimension(each.dimension, labels))
-    taken = [each.column for each in columns]
+    taken = [*(each.column for each in columns), *rated_columns]
     given = [column for column in corpus.given if column not in taken]
     corpus = replace(corpus, clips=corpus.clips.drop(columns=taken), given=tuple(given))
     return corpus.with_dimensions(dimensions)
+
+
+def _origins(corpus: Corpus, column: str) -> np.ndarray:
+    """How a message points at each clip's cell in a column of the data."""
+    return np.array([f"{corpus.where(clip)}, {column}" for clip in range(len(corpus))], dtype=object)
+
+
+def _also_rates(source: str, used: list[str], unused: list[str]) -> str:
+    return f"{source} also rates {quoted(unused)}. To model those too, give {option('dimensions', [*used, *unused])}"
 
 
 def _match(corpus: Corpus, sheet: Sheet, wanted: Sequence[str]) -> tuple[Corpus, Match]:
@@ -106,10 +121,7 @@ def _match(corpus: Corpus, sheet: Sheet, wanted: Sequence[str]) -> tuple[Corpus,
         headers = quoted(table.headers[each.column] for each in sheet.columns)
         problems.append(f"{table.name} has no rating under {headers}. Fill it in, and save it.")
     if not wanted and (unused := unused_dimensions(sheet)):
-        every = [*dimensions_in(sheet), *unused]
-        assumptions.append(
-            f"{table.name} also rates {quoted(unused)}. To use those, give {option('dimensions', every)}"
-        )
+        assumptions.append(_also_rates(table.name, sheet.dimensions or [UNNAMED], unused))
     noted = replace(informed, problems=(*corpus.problems, *problems), assumptions=(*corpus.assumptions, *assumptions))
     return noted, match
 
@@ -128,7 +140,7 @@ def _name_dimensions(
         own = {name: each for name, each in own.items() if name}
     sources = [Source(corpus.name, list(own), corpus.rated.any(), is_sheet=False, other_columns=corpus.metadata)]
     for sheet, ratings in zip(sheets, sheet_ratings, strict=True):
-        names = list(dict.fromkeys([*dimensions_in(sheet), *ratings.dimension]))
+        names = list(dict.fromkeys([*sheet.dimensions, *ratings.dimension]))
         source = Source(sheet.table.name, names, not ratings.empty, lists_dimensions=bool(sheet.dimension_column))
         sources.append(replace(source, other_columns=list(sheet.table.headers.values())))
     naming = name_dimensions(sources, wanted)
@@ -159,15 +171,13 @@ def _refuse_misspelt(corpus: Corpus, wanted: Sequence[str]) -> None:
 def _with_checked_scales(corpus: Corpus, by_dimension: dict[str, pd.DataFrame], scale: ScaleOption | None) -> Corpus:
     """The corpus with each dimension's stated scale, which its own labels and the sheets' ratings all keep to."""
     by_option = stated_by_option(scale, corpus.dimensions)
-    units = corpus.units(coarsest_unit(corpus))
-    origins = np.array([corpus.where(at) for at in range(len(corpus))], dtype=object)
+    units = first_clips(corpus.units(coarsest_unit(corpus)))
     dimensions = []
     for dimension in corpus.all_dimensions:
         ratings = by_dimension[dimension.name]
         scale_texts = [str(dimension.stated), *ratings.scale]
         stated = settle_scale(dimension.name, scale_texts, by_option.get(dimension.name))
-        column = "label" if dimension.name == UNNAMED else dimension.name
-        own = pd.DataFrame({"label": dimension.labels, "origin": origins + f", {column}", "unit": first_clips(units)})
+        own = pd.DataFrame({"label": dimension.labels, "origin": _origins(corpus, dimension.name), "unit": units})
         own = own.dropna().drop_duplicates(["label", "unit"])
         of_sheets = ratings.assign(unit=[cover[0] for cover in ratings.cover])[own.columns]
         _refuse_two_kinds(corpus, own.label, of_sheets.label)

@@ -1,11 +1,14 @@
 """How a table lays out its ratings: a column or a row for each rater, and for each dimension."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from weakspeech.corpus.dimension import StatedScale
+from weakspeech.corpus.ratings.classes import refuse_misspellings
 from weakspeech.corpus.ratings.rating_columns import (
     RatingColumn,
     ask_which,
@@ -13,7 +16,7 @@ from weakspeech.corpus.ratings.rating_columns import (
     find_rating_columns,
     is_filled,
 )
-from weakspeech.corpus.ratings.vocabulary import DIMENSION_WORDS, TRAIT_WORDS, dimension_name, has_word, meaning
+from weakspeech.corpus.ratings.vocabulary import TRAIT_WORDS, dimension_name, has_word, is_usual_dimension, meaning
 from weakspeech.corpus.tables.columns import (
     BOOKKEEPING,
     ESTIMATES,
@@ -23,6 +26,7 @@ from weakspeech.corpus.tables.columns import (
     is_model_output,
     is_remark,
     key,
+    words,
 )
 from weakspeech.corpus.tables.tables import Table
 from weakspeech.corpus.tables.values import fold
@@ -46,9 +50,25 @@ class Sheet:
 
     def dimensions_of(self, column: RatingColumn) -> np.ndarray:
         """The dimension of each row's cell in a column of ratings, "" where none is named."""
+        spellings = self._spellings
         if self.dimension_column:
-            return self.table[self.dimension_column]
-        return np.full(len(self.table.cells), column.dimension, dtype=object)
+            return np.array([spellings[name] for name in self.table[self.dimension_column]], dtype=object)
+        return np.full(len(self.table.cells), spellings[column.dimension], dtype=object)
+
+    @property
+    def dimensions(self) -> list[str]:
+        """The dimensions that it names, rated yet or not, in its order."""
+        return [name for name in dict.fromkeys(self._spellings.values()) if name]
+
+    @cached_property
+    def _spellings(self) -> dict[str, str]:
+        """Names that differ only in case or punctuation all take their commonest spelling."""
+        in_headers = [each.dimension for each in self.columns]
+        uses = Counter(self.table[self.dimension_column] if self.dimension_column else in_headers)
+        usual: dict[str, str] = {}
+        for name, _ in uses.most_common():
+            usual.setdefault("".join(words(name)), name)
+        return {name: usual["".join(words(name))] for name in uses}
 
     @property
     def used_columns(self) -> set[str]:
@@ -85,6 +105,8 @@ def lay_out(table: Table, dimensions: Sequence[str]) -> Sheet:
         )
     sheet = Sheet(table, id_column, columns, dimension_column, tuple(assumptions))
     _refuse_ratings_beside_blank_column(sheet)
+    if dimension_column:
+        refuse_misspellings(sheet.dimensions_of(columns[0]), table.where(dimension_column), "Dimensions")
     return sheet
 
 
@@ -133,10 +155,8 @@ def _dimension_column(table: Table, dimensions: Sequence[str]) -> str | None:
             return column
     for column in others:
         values = set(table[column]) - {""}
-        if len(values) == 1 and not is_remark(column) and key(column) not in ("question", "reason"):
-            (value,) = values
-            if has_word(value, DIMENSION_WORDS) and len(meaning(value)) <= 3:  # "CAPE-V Severity", and no sentence
-                return column
+        if len(values) == 1 and is_usual_dimension(*values) and not is_remark(column) and column != "question":
+            return column
         if dimensions and all(any(meaning(name) <= meaning(value) for value in values) for name in dimensions):
             return column
     return None

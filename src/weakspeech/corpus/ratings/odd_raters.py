@@ -4,10 +4,11 @@ import math
 
 import pandas as pd
 
+from weakspeech.corpus.ratings.raters import beside_others
 from weakspeech.corpus.wording import count, quoted
 from weakspeech.errors import InputError
 
-FEWEST_SHARED = 4
+FEWEST_TO_JUDGE = 4
 FALSE_ALARMS = 0.01  # the chance of refusing a panel of raters who all rate at random
 REVERSED_R = -0.5
 # A rater who marks centimetres for millimetres is 10 times off. Real raters differ in spread by up to about 3 times.
@@ -43,17 +44,8 @@ def refuse_odd_raters(ratings: pd.DataFrame) -> None:
             )
 
 
-def beside_others(ratings: pd.DataFrame) -> pd.DataFrame:
-    """Each rater's mean `label` for each `clip` that others rated too, with the mean of those `others`."""
-    means = ratings.groupby(["clip", "rater"], sort=False).label.mean().reset_index()
-    by_clip = means.groupby("clip").label
-    other_raters = by_clip.transform("size") - 1
-    means["others"] = (by_clip.transform("sum") - means.label) / other_raters
-    return means[other_raters > 0]
-
-
 def _can_correlate(own: pd.DataFrame) -> bool:
-    return len(own) >= FEWEST_SHARED and own.label.std() > 1e-9 and own.others.std() > 1e-9
+    return len(own) >= FEWEST_TO_JUDGE and own.label.std() > 1e-9 and own.others.std() > 1e-9  # above rounding
 
 
 def _chance_of(r: float, pairs: int) -> float:

@@ -6,7 +6,9 @@ import numpy as np
 import pandas as pd
 
 PRIOR_RATINGS = 5  # a rater is taken to be like the others until there are more shared ratings than about this
+PRIOR_CARE = 0.7  # before any evidence, a rater of classes is taken to know the class this often, and else to guess
 ROUNDS = 200
+TOLERANCE = 1e-6
 # Ratings of one unit that lie this many times the middle half of the scale apart hold a wild cell. Real ones differ
 # by at most the whole scale, which is about twice its middle half.
 WILD_SPREAD = 3
@@ -34,6 +36,15 @@ def are_classes(labels: pd.Series) -> bool:
 def combine(ratings: pd.DataFrame) -> Consensus:
     """Combine individual ratings: `clip`, `rater` and `label`. A rater's repeats of one unit count as one rating."""
     return _combine_classes(ratings) if are_classes(ratings.label) else _combine_numbers(ratings)
+
+
+def beside_others(ratings: pd.DataFrame) -> pd.DataFrame:
+    """Each rater's mean `label` for each `clip` that others rated too, with the mean of those `others`."""
+    means = ratings.groupby(["clip", "rater"], sort=False).label.mean().reset_index()
+    by_clip = means.groupby("clip").label
+    other_raters = by_clip.transform("size") - 1
+    means["others"] = (by_clip.transform("sum") - means.label) / other_raters
+    return means[other_raters > 0]
 
 
 def _combine_numbers(ratings: pd.DataFrame) -> Consensus:
@@ -93,7 +104,9 @@ def _fit_raters(unit: np.ndarray, rater: np.ndarray, given: np.ndarray, raters: 
         freedom = 1 - weights  # a rating that helped to set the value lies nearer to it
         pooled = max((residuals**2).sum() / freedom.sum(), 1e-12)
         updated = (sum_by_rater(residuals**2) + PRIOR_RATINGS * pooled) / (sum_by_rater(freedom) + PRIOR_RATINGS)
-        settled = np.allclose(updated, variance, rtol=1e-6, atol=0) and np.abs(step).max() < 1e-6 * pooled**0.5
+        settled = (
+            np.allclose(updated, variance, rtol=TOLERANCE, atol=0) and np.abs(step).max() < TOLERANCE * pooled**0.5
+        )
         bias, variance = bias + step, updated
         bias[shared > 0] -= bias[shared > 0].mean()
         if settled:
@@ -103,31 +116,34 @@ def _fit_raters(unit: np.ndarray, rater: np.ndarray, given: np.ndarray, raters: 
 
 def _combine_classes(ratings: pd.DataFrame) -> Consensus:
     """Dawid and Skene's EM: each rater has a table of confusions. The label is always one that some rater gave."""
-    (unit, units), (rater, names) = pd.factorize(ratings["clip"]), pd.factorize(ratings.rater)
+    unit, units = pd.factorize(ratings["clip"])
+    rater, names = pd.factorize(ratings.rater)
     said, classes = pd.factorize(ratings.label.to_numpy())
-    pair = pd.factorize(unit * len(names) + rater)[0]
-    weight = 1 / np.bincount(pair)[pair]
+    unit_and_rater = pd.factorize(unit * len(names) + rater)[0]
+    weight = 1 / np.bincount(unit_and_rater)[unit_and_rater]  # a rater's repeats share one vote
     votes = np.zeros((len(units), len(classes)))
     np.add.at(votes, (unit, said), weight)
     posterior = votes / votes.sum(axis=1, keepdims=True)
-    evidence = weight * (votes.sum(axis=1) > 1.5)[unit]
+    is_shared = votes.sum(axis=1).round() > 1
+    evidence = weight * is_shared[unit]  # only a shared unit tells how good its raters are
 
-    prior = PRIOR_RATINGS * (0.7 * np.eye(len(classes)) + 0.3 / len(classes))
+    prior = PRIOR_RATINGS * (PRIOR_CARE * np.eye(len(classes)) + (1 - PRIOR_CARE) / len(classes))
     for _ in range(ROUNDS if len(names) > 1 else 0):
-        confusion = np.tile(prior, (len(names), 1, 1))  # rater, class said, true class
-        np.add.at(confusion, (rater, said), evidence[:, None] * posterior[unit])
-        log_confusion = np.log(confusion / confusion.sum(axis=1, keepdims=True))
-        log_odds = np.where(votes > 0, np.log(posterior.sum(axis=0) + PRIOR_RATINGS), -np.inf)
-        np.add.at(log_odds, unit, weight[:, None] * log_confusion[rater, said])
+        confusions = np.tile(prior, (len(names), 1, 1))  # rater, class said, true class
+        np.add.at(confusions, (rater, said), evidence[:, None] * posterior[unit])
+        log_likelihoods = np.log(confusions / confusions.sum(axis=1, keepdims=True))
+
+        log_class_sizes = np.log(posterior.sum(axis=0) + PRIOR_RATINGS)
+        log_odds = np.where(votes > 0, log_class_sizes, -np.inf)
+        np.add.at(log_odds, unit, weight[:, None] * log_likelihoods[rater, said])
         odds = np.exp(log_odds - log_odds.max(axis=1, keepdims=True))
-        before, posterior = posterior, odds / odds.sum(axis=1, keepdims=True)
-        if np.abs(posterior - before).max() < 1e-6:
+        previous, posterior = posterior, odds / odds.sum(axis=1, keepdims=True)
+        if np.abs(posterior - previous).max() < TOLERANCE:
             break
 
-    best = posterior.argmax(axis=1)
-    tied = (posterior > posterior.max(axis=1, keepdims=True) - 1e-6).sum(axis=1) > 1
-    with np.errstate(invalid="ignore"):
+    is_best = posterior > posterior.max(axis=1, keepdims=True) - TOLERANCE
+    labels = np.where(is_best.sum(axis=1) > 1, np.nan, classes[posterior.argmax(axis=1)])
+    with np.errstate(invalid="ignore"):  # NaN for a rater who shares no unit
         accuracy = np.bincount(rater, evidence * posterior[unit, said]) / np.bincount(rater, evidence)
-    table = pd.DataFrame({"units": np.bincount(rater, weight).round().astype(int), "accuracy": accuracy}, names)
-    labels = np.where(tied, np.nan, classes[best])
-    return Consensus(pd.Series(labels, units, dtype=labels.dtype), table)
+    raters = pd.DataFrame({"units": np.bincount(rater, weight).round().astype(int), "accuracy": accuracy}, names)
+    return Consensus(pd.Series(labels, units, dtype=labels.dtype), raters)

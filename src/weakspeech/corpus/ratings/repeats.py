@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from weakspeech.corpus.ratings.layout import Sheet
-from weakspeech.corpus.ratings.vocabulary import DIMENSION_WORDS, has_word, meaning
-from weakspeech.corpus.tables.columns import BOOKKEEPING, SPELLINGS, choice, is_derived, key
+from weakspeech.corpus.ratings.vocabulary import is_usual_dimension
+from weakspeech.corpus.tables.columns import SPELLINGS, choice, is_derived, key
 from weakspeech.corpus.tables.values import to_number
 from weakspeech.corpus.wording import abridged, grouped, quoted
 from weakspeech.errors import InputError
@@ -39,7 +39,7 @@ def refuse_hidden_dimensions(sheet: Sheet, ratings: pd.DataFrame) -> None:
     if suspects:  # a trial's number may run on through all the scales
         raise _question(sheet, repeated, suspects)
     for column in _free_columns(sheet):
-        if _holds_dimension_names(table[column]):
+        if _gives_units_several_dimensions(table[column], ratings):
             raise InputError(
                 f'{table.name}: the column "{table.headers[column]}" seems to say what each row rates: '
                 f"{quoted(dict.fromkeys(table[column]), 4)}. If it does, give "
@@ -56,7 +56,7 @@ def _rows_that_differ(ratings: pd.DataFrame, keys: list[str]) -> list[tuple[int,
 
 
 def _free_columns(sheet: Sheet) -> list[str]:
-    ignored = {*(BOOKKEEPING - {"scale", "question"}), *REPEAT_HEADERS, "comment", "comments", "notes"}
+    ignored = {*REPEAT_HEADERS, "status", "reason", "note", "notes", "comment", "comments"}
     taken = {*sheet.used_columns, *SPELLINGS}
     return [column for column in sheet.table.cells if column not in taken and key(column) not in ignored]
 
@@ -80,11 +80,12 @@ def _holds_names(cells: np.ndarray) -> bool:
     return are_words and len(values) <= min(MOST_DIMENSIONS, len(cells) / 2)
 
 
-def _holds_dimension_names(cells: np.ndarray) -> bool:
-    values = set(cells) - {""}
-    if not 1 < len(values) <= MOST_DIMENSIONS:
+def _gives_units_several_dimensions(cells: np.ndarray, ratings: pd.DataFrame) -> bool:
+    """Whether a column names usual dimensions, and more than one for a unit, as where each has its own rater."""
+    if not all(map(is_usual_dimension, set(cells) - {""})):
         return False
-    return all(has_word(value, DIMENSION_WORDS) and len(meaning(value)) <= 3 for value in values)
+    names = pd.Series(cells[ratings.row.to_numpy(int)])
+    return bool((names.groupby(ratings.covered.to_numpy()).nunique() > 1).any())
 
 
 def _question(sheet: Sheet, groups: list[tuple[int, ...]], columns: list[str]) -> InputError:

@@ -12,9 +12,9 @@ from weakspeech.corpus.ratings.covers import Cover
 from weakspeech.corpus.ratings.layout import Sheet
 from weakspeech.corpus.ratings.matching import Match
 from weakspeech.corpus.ratings.rating_columns import candidate_headers
-from weakspeech.corpus.ratings.vocabulary import DIMENSION_WORDS, GENERIC_WORDS, Header, meaning
+from weakspeech.corpus.ratings.vocabulary import Header, is_usual_dimension
 from weakspeech.corpus.tables.columns import BOOKKEEPING, ESTIMATES, is_derived, key
-from weakspeech.corpus.tables.values import BLANKS, refuse, unify_spelling
+from weakspeech.corpus.tables.values import BLANKS, refuse
 from weakspeech.corpus.wording import quoted
 
 RATED = ("", "rated")  # the statuses of the rating page's sheet
@@ -34,15 +34,7 @@ def list_ratings(sheet: Sheet, named_clips: list[Cover], covers: list[Cover]) ->
                 rater = column.rater or raters[row] or table.name
                 rating = dimensions[row], rater, cell, scales[row], queues[row]
                 records.append((covers[row], named_clips[row], *rating, row, where(row)))
-    ratings = pd.DataFrame(records, columns=RATING_FIELDS, dtype=object)
-    spellings = {name.casefold(): name for name in dimensions_in(sheet)}
-    return ratings.assign(dimension=[spellings.get(name.casefold(), name) for name in ratings.dimension])
-
-
-def dimensions_in(sheet: Sheet) -> list[str]:
-    """The dimensions that a sheet names, rated yet or not, in its order."""
-    names = np.concatenate([sheet.dimensions_of(column) for column in sheet.columns])
-    return [name for name in dict.fromkeys(unify_spelling(names)) if name]
+    return pd.DataFrame(records, columns=RATING_FIELDS, dtype=object)
 
 
 def _statuses(sheet: Sheet) -> np.ndarray:
@@ -61,9 +53,8 @@ def learn_columns(corpus: Corpus, sheet: Sheet, match: Match) -> Corpus:
     table = sheet.table
     clips = corpus.clips.assign(speaker=match.speakers)
     of_files = [column for column in ("speaker", "visit", "task", "text") if "path" in table and column in table]
-    metadata = [
-        header.column for header in _other_headers(sheet) if not is_rated(header) and header.column not in clips
-    ]
+    unrated = [header for header in _other_headers(sheet) if not header.rater and not is_usual_dimension(header.text)]
+    metadata = [header.column for header in unrated if header.column not in clips]
     for column in [*of_files, *metadata]:
         said = {(cover, cell) for cover, cell in zip(match.clips, table[column], strict=True) if cover and cell}
         describes_ratings = len(said) > len({cover for cover, _ in said})
@@ -89,13 +80,7 @@ def learn_columns(corpus: Corpus, sheet: Sheet, match: Match) -> Corpus:
 
 def unused_dimensions(sheet: Sheet) -> list[str]:
     """The headers of further dimensions that the sheet rates, which are not read."""
-    return [header.text for header in _other_headers(sheet) if is_rated(header) and not header.rater]
-
-
-def is_rated(header: Header) -> bool:
-    """Whether a column is a rater's, or is named for a rated dimension alone: "Roughness", but not "Pitch (Hz)"."""
-    rest = meaning(header.text) - DIMENSION_WORDS - GENERIC_WORDS - {"overall", "cape", "v", "grbas"}
-    return bool(header.rater) or (bool(meaning(header.text) & DIMENSION_WORDS) and not rest)
+    return [header.text for header in _other_headers(sheet) if is_usual_dimension(header.text)]
 
 
 def _other_headers(sheet: Sheet) -> list[Header]:

@@ -25,6 +25,8 @@ TRAIT_WORDS = frozenset(
 )
 REPEAT_WORDS = frozenset({"time", "t", "repeat", "rep", "repetition", "trial", "round", "rating", "pass", "attempt"})
 GENERIC_WORDS = frozenset({"label", "labels", "rating", "ratings", "score", "scores", "value", "class", "vas"})
+SCALE_WORDS = frozenset({"overall", "cape", "v", "capev", "grbas", "perceived", "speech", "voice", "vocal"})
+REPEAT_NUMBERS = ("1", "2", "3", "4", "5")  # T0, T12 or 2024 is a visit
 BRACKETED_UNIT = re.compile(r"[(\[]\s*(?:-?[\d.]+\s*(?:-|\N{EN DASH}|to)\s*[\d.]+\s*)?(?:mm|cm|%)?\s*[)\]]")
 
 
@@ -54,6 +56,12 @@ def meaning(text: str) -> frozenset[str]:
     return frozenset(words(BRACKETED_UNIT.sub("", text))) - GENERIC_WORDS
 
 
+def is_usual_dimension(text: str) -> bool:
+    """Whether a text names a usual rated dimension and no more: "CAPE-V Pitch", but not "Pitch (Hz)" or "Grade 2"."""
+    rest = meaning(text) - SCALE_WORDS
+    return bool(rest) and rest <= DIMENSION_WORDS
+
+
 def dimension_name(header: str) -> str:
     """The header as a dimension's name, or "" if it says only that the column holds ratings."""
     return BRACKETED_UNIT.sub("", header).strip() if meaning(header) else ""
@@ -76,9 +84,9 @@ def parse_header(column: str, text: str) -> Header:
 
 def _without_repeat(parts: list[str]) -> list[str]:
     """The words after a rater's name, without a repeat's number: "time 2", or a number straight after the name."""
-    if parts and parts[0].isdigit() and (len(parts) == 1 or parts[1].casefold() not in OCCASION_WORDS):
+    if parts and parts[0] in REPEAT_NUMBERS and (len(parts) == 1 or is_usual_dimension(" ".join(parts[1:]))):
         return parts[1:]
     for at in range(len(parts) - 1):
-        if parts[at].casefold() in REPEAT_WORDS and parts[at + 1].isdigit():
+        if parts[at].casefold() in REPEAT_WORDS and parts[at + 1].lstrip("0") in REPEAT_NUMBERS:
             return parts[:at] + parts[at + 2 :]
     return parts

@@ -31,12 +31,8 @@ SPELLINGS = {
 }
 RATER_WORDS = ("rater", "judge", "listener", "annotator", "expert", "clinician", "slp", "slt", "evaluator", "examiner")
 RATER_HEADER = re.compile(rf"\b(?:(?:{'|'.join(RATER_WORDS)}) \w|r \d)")  # in a header's words
-SUMMARY_WORDS = {"average", "avg", "mean", "median", "sd", "std", "stdev", "deviation", "variance", "min", "max"} | {
-    *("sum", "total", "count", "range")
-}
-REMARK_WORDS = {"note", "notes", "comment", "comments", "remark", "remarks", "id", "name", "initials"} | {
-    *("confidence", "agreement", "date")
-}
+SUMMARY = re.compile(r"\b(average|avg|mean|median|sd|std|stdev|deviation|variance|min|max|sum|total|count|range)\b")
+REMARK = re.compile(r"\b(notes?|comments?|remarks?|id|name|initials|confidence|agreement|date)\b")
 INDEX = re.compile(r"(unnamed\d*|index|row|no|nr|n|x|)")
 ESTIMATES = frozenset({"score", "prediction", "weaklabel", "reliability", "lower", "upper"})  # what a model wrote
 # What stands beside a person's rating in the sheets of `suggest` and `review`.
@@ -50,7 +46,7 @@ def key(header: str) -> str:
 
 def written_words(header: str) -> list[str]:
     """A header's words and numbers, however they are joined: Rater, 1, time and 2 for "Rater1time2"."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFC", header))
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", header))
     return re.findall(r"\d+|[^\W\d_]+", spaced)
 
 
@@ -60,11 +56,11 @@ def words(header: str) -> list[str]:
 
 def is_derived(header: str) -> bool:
     """Whether a column only numbers the rows or sums up other columns."""
-    return bool(INDEX.fullmatch(key(header)) or SUMMARY_WORDS.intersection(words(header)))
+    return bool(INDEX.fullmatch(key(header)) or SUMMARY.search(" ".join(words(header))))
 
 
 def is_remark(header: str) -> bool:
-    return bool(REMARK_WORDS.intersection(words(header)))
+    return bool(REMARK.search(" ".join(words(header))))
 
 
 def is_model_output(headers: Iterable[str]) -> bool:
