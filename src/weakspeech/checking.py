@@ -25,10 +25,11 @@ from weakspeech.errors import InputError, UnusableAudio
 from weakspeech.features.recording import NAMES, measure_recording
 from weakspeech.features.speech import find_speech
 from weakspeech.files import StrPath, check_output
+from weakspeech.progress import progress
 
 CASES_SHOWN = 50
 NARROW_HZ = 4400  # telephone audio, with room for its filter's skirt
-OVERRUN_S = 0.5
+OVERRUN_S = 0.5  # an end may be rounded up to the next half second
 SIGNIFICANCE = 0.05
 
 
@@ -72,7 +73,8 @@ def check(corpus: Data, *, classes: Sequence[str] = (), cuts: Sequence[float] = 
     recordings = _decode_all(corpus, jobs)
     scales, errors, confounds = {}, [], []
     for name in corpus.dimensions:
-        rated, of_what = corpus.dimension(name), f"{name}: " if len(corpus.dimensions) > 1 else ""
+        rated = corpus.dimension(name)
+        of_what = f"{name}: " if len(corpus.dimensions) > 1 else ""
         try:
             scales[name] = find_scale(rated, classes, cuts)
         except InputError as error:
@@ -82,15 +84,10 @@ def check(corpus: Data, *, classes: Sequence[str] = (), cuts: Sequence[float] = 
     if (recordings.note != "").all():
         errors.append("No clip can be measured.")
 
-    unusable = recordings.note[~recordings.note.isin(["", "file not found"])]
-    overrun = corpus.clips.end - corpus.clips.start.fillna(0) - recordings.seconds
     problems = [
         *corpus.problems,
-        *grouped("Clips that cannot be measured", [f"{_name(corpus, at)}: {why}" for at, why in unusable.items()]),
-        *grouped(
-            "Clips that end after their recording",
-            [f"{_name(corpus, at)}: by {seconds:.1f} s" for at, seconds in overrun[overrun > OVERRUN_S].items()],
-        ),
+        *_unusable_clips(corpus, recordings.note),
+        *_overruns(corpus, recordings.seconds),
         *_unlisted_files(corpus),
         *_unknown_speakers(corpus),
         *_duplicates(corpus, recordings.digest.to_numpy(object)),
@@ -100,9 +97,6 @@ def check(corpus: Data, *, classes: Sequence[str] = (), cuts: Sequence[float] = 
 
 
 def _decode_all(corpus: Corpus, jobs: int | None) -> pd.DataFrame:
-    from rich.console import Console
-    from rich.progress import track
-
     times = corpus.clips[["start", "end", "channel"]]
     spans = [Span(*row) for row in times.astype(object).where(times.notna(), None).to_numpy()]
     by_file = positions(corpus.files)
@@ -110,16 +104,16 @@ def _decode_all(corpus: Corpus, jobs: int | None) -> pd.DataFrame:
     def decode(file: str) -> list[Decoded]:
         return [_describe(audio) for audio in read_spans(file, [spans[at] for at in by_file[file]])]
 
-    console, pool = Console(stderr=True), ThreadPoolExecutor(jobs if jobs and jobs > 0 else os.cpu_count())
+    decoded: dict[int, Decoded] = {}
+    pool = ThreadPoolExecutor(jobs if jobs and jobs > 0 else os.cpu_count())
     try:
-        results = pool.map(decode, by_file)
-        shown = track(
-            results, "Listening", len(by_file), console=console, transient=True, disable=not console.is_terminal
-        )
-        decoded = [clip for clips in shown for clip in clips]
+        with progress("Decoding", len(by_file)) as advance:
+            for clips, results in zip(by_file.values(), pool.map(decode, by_file), strict=True):
+                decoded.update(zip(clips, results, strict=True))
+                advance(1)
     finally:
-        pool.shutdown(cancel_futures=True)
-    return pd.DataFrame(decoded, index=[at for clips in by_file.values() for at in clips]).sort_index()
+        pool.shutdown(cancel_futures=True)  # Ctrl-C need not wait for the rest
+    return pd.DataFrame([decoded[clip] for clip in range(len(corpus))], columns=list(Decoded._fields))
 
 
 def _describe(audio: Audio | UnusableAudio) -> Decoded:
@@ -141,18 +135,32 @@ def _name(corpus: Corpus, clip: int) -> str:
     return shown if origin == path else f"{origin} ({shown})"
 
 
+def _unusable_clips(corpus: Corpus, notes: pd.Series) -> list[str]:
+    unusable = notes[~notes.isin(["", "file not found"])]  # the reader has listed the missing files
+    return grouped("Clips that cannot be measured", [f"{_name(corpus, at)}: {why}" for at, why in unusable.items()])
+
+
+def _overruns(corpus: Corpus, seconds: pd.Series) -> list[str]:
+    overruns = corpus.clips.end - corpus.clips.start.fillna(0) - seconds
+    cases = [f"{_name(corpus, at)}: by {overrun:.1f} s" for at, overrun in overruns[overruns > OVERRUN_S].items()]
+    return grouped("Clips that end after their recording", cases)
+
+
 def _unlisted_files(corpus: Corpus) -> list[str]:
     """Recordings that lie beside a manifest's own, but have no row."""
     if corpus.origins is None:
         return []
     listed = set(corpus.files)
-    folders = dict.fromkeys(map(os.path.dirname, corpus.files[corpus.origins != corpus.clips.path.to_numpy(object)]))
+    from_manifest = corpus.origins != corpus.clips.path.to_numpy(object)
+    folders = dict.fromkeys(map(os.path.dirname, corpus.files[from_manifest]))
     missing = [os.path.basename(file) for file in dict.fromkeys(corpus.files) if not os.path.exists(file)]
     cases: list[str] = []
     for folder in folders:
         for name in names_in(folder):
-            if is_audio_name(name) and not name.startswith(".") and (file := os.path.join(folder, name)) not in listed:
-                cases.append(path_from(os.getcwd(), file) + (nearest(name, missing) if len(cases) < SEARCHES else ""))
+            file = os.path.join(folder, name)
+            if is_audio_name(name) and not name.startswith(".") and file not in listed:
+                hint = nearest(name, missing) if len(cases) < SEARCHES else ""
+                cases.append(path_from(os.getcwd(), file) + hint)
     return grouped("Recordings that have no row", cases)
 
 

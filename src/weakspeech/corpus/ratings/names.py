@@ -15,11 +15,17 @@ from weakspeech.corpus.tables.values import fold
 
 Key = TypeVar("Key", bound=Hashable)
 RUN = re.compile(r"[^\W\d_]+|\d+|.", re.DOTALL)  # letters, digits, or one other character
+FOLDERS_SEARCHED = 3  # as in speaker/visit/task/1.wav
 
 
 def plain(path: str) -> str:
     """A path without what differs between systems and copies: case, Unicode form, slashes and the audio suffix."""
     return AUDIO_NAME.sub("", fold(path).replace("\\", "/")).removeprefix("./")
+
+
+def unpadded(name: str) -> str:
+    """As a spreadsheet saves it: 7 for 007."""
+    return re.sub(r"^0+(?=\d+$)", "", fold(name))
 
 
 def starts(name: str) -> Iterator[str]:
@@ -35,7 +41,7 @@ def positions(keys: Iterable[Key]) -> dict[Key, list[int]]:
     return dict(found)
 
 
-class Names:
+class NameIndex:
     """Finds clips by name. Each index is built when it is first needed."""
 
     def __init__(self, paths: np.ndarray, files: np.ndarray, speakers: np.ndarray) -> None:
@@ -79,8 +85,12 @@ class Names:
     def _by_end(self, parts: list[str], shared: int) -> list[int]:
         """A moved tree may have another root, but B/1.wav is never A/1.wav: the folders below the root must agree."""
         for dropped in range(min(shared + 1, len(parts))):
-            clips = self.by_tail.get("/".join(parts[dropped:]), [])
-            if clips and (not dropped or len(parts) - dropped >= len(self.parts[clips[0]]) - self.root_depth):
+            tail = parts[dropped:]
+            clips = self.by_tail.get("/".join(tail), [])
+            if not clips:
+                continue
+            depth_below_root = len(self.parts[clips[0]]) - self.root_depth
+            if not dropped or len(tail) >= depth_below_root:
                 return clips
         return []
 
@@ -94,7 +104,9 @@ class Names:
         Also gives, for the other clips, the part of their path that is shaped and placed like those ids.
         """
         wanted = {plain(name): name for name in ids}
-        found, places, others = defaultdict(list), set(), []
+        found = defaultdict(list)
+        places = set()  # where in a path the ids stand, and their shapes
+        unmatched = []
         for at, parts in enumerate(self.parts if ids else []):
             for depth, name in self._candidates(parts, whole):
                 if name in wanted:
@@ -102,20 +114,24 @@ class Names:
                     places.add((depth, _shape(name)))
                     break
             else:
-                others.append(at)
-        alike = {}
-        for at in others if places else []:
-            fitting = ((d, name) for d, name in self._candidates(self.parts[at], whole) if (d, _shape(name)) in places)
-            for depth, name in fitting:
-                written = self.files[at].split(os.sep)[-1 - depth][: len(name)]
-                alike[at] = written if fold(written) == name else name
-                break
-        return dict(found), alike
+                unmatched.append(at)
+        similar = {}
+        for at in unmatched if places else []:
+            for depth, name in self._candidates(self.parts[at], whole):
+                if (depth, _shape(name)) in places:
+                    written = self.files[at].split(os.sep)[-1 - depth][: len(name)]
+                    similar[at] = written if fold(written) == name else name
+                    break
+        return dict(found), similar
 
     @staticmethod
     def _candidates(parts: list[str], whole: bool) -> Iterator[tuple[int, str]]:
-        yield from ((0, name) for name in [*parts[-1:] * whole, *starts(parts[-1])])
-        yield from enumerate(parts[-2:-5:-1], 1)
+        """What in a path may be an id, with its depth: the starts of the name at 0, and then the folders above."""
+        *folders, stem = parts
+        if whole:
+            yield 0, stem
+        yield from ((0, start) for start in starts(stem))
+        yield from enumerate(reversed(folders[-FOLDERS_SEARCHED:]), 1)
 
 
 def _shared_folders(paths: list[list[str]]) -> int:
@@ -125,10 +141,12 @@ def _shared_folders(paths: list[list[str]]) -> int:
 
 
 def _shape(name: str) -> str:
+    """The pattern of letters and numbers: a0_a for PT001_vowel."""
     return re.sub(r"\d+", "0", re.sub(r"[^\W\d_]+", "a", name))
 
 
-def name_people(ids: Iterable[str]) -> bool:
+def are_people(ids: Iterable[str]) -> bool:
     """False where ids such as P01_pre and P01_post look like recordings of one person."""
-    heads = [head[0] for name in set(map(fold, ids)) if (head := re.match(r"[^\W\d_]*[ _-]?\d+(?=\D)", name))]
+    numbered_starts = [re.match(r"[^\W\d_]*[ _-]?\d+(?=\D)", name) for name in set(map(fold, ids))]
+    heads = [start[0] for start in numbered_starts if start]
     return len(set(heads)) == len(heads)
