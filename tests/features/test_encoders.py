@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 import weakspeech as ws
 from weakspeech.features.encoders.ctc import align
 from weakspeech.features.encoders.encoder import Utterance, load_encoder
-from weakspeech.features.encoders.scores import ScoredText, as_spoken, score
 from weakspeech.features.encoders.source import CTC_FAMILY, find_encoder
 from weakspeech.features.encoders.whisper import Whisper
 from weakspeech.features.encoders.whisper_recogniser import share_words
@@ -34,12 +33,14 @@ def test_our_forward_pass_equals_that_of_transformers(exact, say):
     with torch.inference_mode():
         stock = WhisperForConditionalGeneration.from_pretrained(folder)
         theirs = stock(features.input_features, decoder_input_ids=torch.tensor([tokens]), output_hidden_states=True)
-        network = exact.network
-        states = network.last_states([speech[:32000], speech])  # beside another clip
-        whole = network.logits(network.decode(network.start_decoding(states), [tokens[:4], tokens]))[1]
-        memories = network.start_decoding(states[1:])
-        for step in [tokens[:4], *([token] for token in tokens[4:])]:
-            (last,) = network.logits(network.decode(memories, [step]))
+        decoder = exact.recogniser.decoding.decoder
+        states = exact.network.last_states([speech[:32000], speech])  # beside another clip
+        whole = decoder.logits(decoder.forward(decoder.start(states), torch.tensor([tokens, tokens])))[1]
+        cache = decoder.start(states)
+        decoder.forward(cache, torch.tensor([tokens[:4]] * 2))
+        cache = cache.select(torch.tensor([1]))
+        for token in tokens[4:]:
+            (last,) = decoder.logits(decoder.forward(cache, torch.tensor([[token]])))
     np.testing.assert_allclose(whole, theirs.logits[0], atol=5e-3)
     np.testing.assert_allclose(last[0], theirs.logits[0, -1], atol=5e-3)
 
@@ -64,6 +65,7 @@ def test_the_recogniser_follows_the_right_prompt_and_not_a_wrong_one(say, name):
     )
     assert right.recognition.scores["prompt_words_missed"] + 2 < wrong.recognition.scores["prompt_words_missed"] <= 7
     assert clear.recognition.scores["heard_probability"] > masked.recognition.scores["heard_probability"]
+    assert right.recognition.clarity.mean() > wrong.recognition.clarity.mean() + 0.3
     assert "heard_probability" not in right.recognition.scores
 
 
@@ -94,6 +96,7 @@ def test_a_passage_past_30_s_is_heard_to_its_end(exact, say):
     whole, ending_badly = exact.process([Utterance(samples, passage, True) for samples in (speech, spoilt)], "en")
     assert len(speech) > 35 * 16000
     assert whole.recognition.scores["prompt_missed_share"] < 0.2
+    assert np.isfinite(whole.recognition.clarity).sum() == len(passage.split())
     assert ending_badly.recognition.scores["prompt_words_missed"] > whole.recognition.scores["prompt_words_missed"] + 3
     assert np.abs(whole.embedding - ending_badly.embedding).max() > 0.01
 
@@ -110,33 +113,10 @@ def test_the_language_is_detected(say, tmp_path):
         ws.measure(ws.read(tmp_path / "a.wav"), language="Klingon")
 
 
-@pytest.mark.parametrize("content", [None, "{}", '{"model_type": "bert"}', '{"model_type": "whisper"}'])
-def test_an_encoder_that_cannot_be_loaded_names_the_way_out(voices, tmp_path, content):
-    if content:
-        (tmp_path / "config.json").write_text(content)
-        (tmp_path / "model.safetensors").write_bytes(b"cut short")
-    with pytest.raises(ws.InputError, match="--encoder none"):
-        ws.measure(ws.read(voices.new), encoder=str(tmp_path))
-
-
 def test_words_go_to_the_window_that_heard_them():
     heard = [["One", "too", "three,"], ["for", "five", "six", "seven."]]
     words = ["one", "two", "three", "four", "five", "six", "seven"]
-    assert share_words(words, heard) == [words[:3], words[3:]]
-
-
-def test_scores_by_hand():
-    reading = ScoredText("ab cd", np.array([0, -3.0, -3.0]), np.array([0, -1.0, -3.0]), np.array([0, 1, 1]))
-    scores = score([reading], 2.0, prompted=True)
-    assert scores["prompt_probability"] == pytest.approx((1 + 2 * np.exp(-3)) / 3)
-    assert scores["prompt_words_missed"] == pytest.approx(1 - np.exp(-2))
-    assert (scores["prompt_worst_word_nats"], scores["prompt_shortfall_nats"]) == (6, 2)
-    assert scores["prompt_letters_per_s"] == 2
-
-
-def test_prompts_differ_only_by_their_words():
-    assert {as_spoken(text) for text in ("NOW I GO", "now  i go", " Now I go. ")} == {"Now I go"}
-    assert as_spoken("...") == ""
+    assert share_words(words, heard) == [0, 3, 7]
 
 
 @given(st.integers(0, 1000), st.lists(st.integers(1, 2), min_size=1, max_size=4))

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 def measure(
     corpus: "Corpus",
     output: Output = None,
+    per: Annotated[str, typer.Option(help="One row a clip or word.")] = "clip",
     encoder: Encoder = defaults.ENCODER,
     language: Language = None,
     *,
@@ -28,7 +29,7 @@ def measure(
     """Write a table of acoustic and recogniser measures."""
     check_suffix(output, TABLE)
     check_outputs([output], corpus.inputs)
-    write_table(ws.measure(corpus, encoder=encoder, language=language, compute=compute), output)
+    write_table(ws.measure(corpus, per, encoder=encoder, language=language, compute=compute), output)
 
 
 def cache(clear: Annotated[bool, typer.Option("--clear", help="Delete it.")] = False) -> None:

@@ -105,5 +105,5 @@ def encode(results: Iterable[Result], method: Method, device: str) -> None:
         found = output.recognition
         values = np.array([found.scores.get(name, np.nan) for name in scores.NAMES], np.float32)
         embedding = output.embedding.astype(np.float16)
-        result.encoded = EncoderPart(values, found.clarity, embedding, found.language, result.has_words)
+        result.encoded = EncoderPart(values, found.clarity, embedding, found.language, result.has_words, found.words)
         result.speech = _NO_SPEECH

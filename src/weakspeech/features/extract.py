@@ -18,7 +18,7 @@ from weakspeech.features import acoustics
 from weakspeech.features.cache import Cache
 from weakspeech.features.clip_work import Request, Result
 from weakspeech.features.encoders import scores
-from weakspeech.features.encoders.scores import as_spoken
+from weakspeech.features.encoders.prompts import as_spoken
 from weakspeech.features.encoders.source import EncoderSource
 from weakspeech.features.kinds import stated_kind
 from weakspeech.features.record import ACOUSTIC_NAMES, NAMES, AcousticPart, CacheKeys, EncoderPart, Job, Method

@@ -19,7 +19,7 @@ VERSIONS = {
     "copies": copies.VERSION,
     "acoustics": acoustics.VERSION,
     "recording": recording.VERSION,
-    "encoder": 1,  # the embedding and the recogniser's scores
+    "encoder": 2,  # the embedding and the recogniser's scores
 }
 
 NAMES = (*acoustics.NAMES, *scores.NAMES, *recording.NAMES)
@@ -72,6 +72,7 @@ class EncoderPart:
     embedding: np.ndarray  # float16
     language: str
     has_words: bool  # as the acoustics had it then: the one thing of theirs that the recogniser reads
+    words: tuple[str, ...] = ()  # only as the encoder returns it: `to_bytes` leaves them out
 
     def to_bytes(self) -> bytes:
         head = json.dumps([len(self.clarity), self.language, self.has_words]).encode()

@@ -92,7 +92,7 @@ class Model:
         source = (
             find_encoder(self.encoder_folder) if self.encoder_folder else find_encoder(wanted.name, wanted.revision)
         )
-        if source is None or source.id.fingerprint != wanted.fingerprint:
+        if source is None or not source.matches(wanted):
             raise InputError(
                 f'"{self.encoder_folder or wanted.name}" is not the encoder that this model was trained with, which is '
                 f"{wanted.name} {wanted.revision}. Give that one as `encoder=`, or train again."
@@ -103,7 +103,7 @@ class Model:
         wanted = self.card.encoder
         if wanted is None:
             return
-        is_same_encoder = method.encoder is not None and method.encoder.id.fingerprint == wanted.fingerprint
+        is_same_encoder = method.encoder is not None and method.encoder.matches(wanted)
         if not is_same_encoder or method.language != self.card.language:
             raise InputError(
                 f'This model needs features from the encoder {wanted.name}, in the language "{self.card.language}". '

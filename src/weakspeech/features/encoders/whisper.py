@@ -17,7 +17,7 @@ from weakspeech.features.encoders.encoder import (
     windows,
 )
 from weakspeech.features.encoders.source import EncoderSource
-from weakspeech.features.encoders.weights import read_weights
+from weakspeech.features.encoders.weights import read_weights, refuse_missing, whisper_layers
 from weakspeech.features.encoders.whisper_input import FRAME, Layout
 from weakspeech.features.encoders.whisper_network import WhisperNetwork
 from weakspeech.features.encoders.whisper_recogniser import EncodedWindow, WhisperRecogniser
@@ -30,6 +30,7 @@ class Whisper(Encoder):
         self.config = source.read_json("config.json")
         weights = read_weights(source.folder)
         self.network = WhisperNetwork(self.config, weights, device, dtype)
+        refuse_missing(whisper_layers(self.config) - self.network.weights.keys())
         self.batch_s = batch_seconds(device, sum(weight.numel() for weight in weights.values()))
         self.recogniser = WhisperRecogniser(source, self.network, self.batch_s)
 

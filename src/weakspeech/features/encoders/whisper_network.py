@@ -11,14 +11,12 @@ from torch.nn import functional
 
 from weakspeech.features.encoders.attention import attend
 from weakspeech.features.encoders.linear import Linear, linear_layer
-from weakspeech.features.encoders.stepwise_decoder import KeyValueCache as KeyValueCache
-from weakspeech.features.encoders.stepwise_decoder import StepwiseDecoder
 from weakspeech.features.encoders.whisper_input import Layout, log_mel
 
 _gelu_in_place = torch.ops.aten.gelu_  # fresh memory for the result would cost a CPU as much as the function does
 
 
-class WhisperNetwork(StepwiseDecoder):
+class WhisperNetwork:
     """Products with the weights run in `matrix_type`. The residual stream and the normalisations stay in float32."""
 
     def __init__(

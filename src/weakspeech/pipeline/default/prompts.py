@@ -5,15 +5,15 @@ import hashlib
 import numpy as np
 import pandas as pd
 
-from weakspeech.features.encoders.scores import as_spoken
+from weakspeech.features.encoders.prompts import spoken_letters
 from weakspeech.features.features import Features
 from weakspeech.priors import Priors
 
 
 def prompt_keys(features: Features) -> np.ndarray:
-    """A short hash of each stretch's prompt, whatever its case and punctuation, or "" where it has none."""
+    """A short hash of each stretch's prompt, whatever its case, punctuation and numerals, or "" where it has none."""
     codes, texts = features.stretches.clips.text.factorize()
-    return np.array([_key(text) for text in texts], dtype=object)[codes]
+    return np.array([_key(text, features.method.language or "en") for text in texts], dtype=object)[codes]
 
 
 def common_prompts(features: Features, priors: Priors) -> tuple[str, ...]:
@@ -29,6 +29,6 @@ def prompt_indices(features: Features, known: tuple[str, ...]) -> np.ndarray:
     return pd.Index(known).get_indexer(prompt_keys(features))
 
 
-def _key(text: str) -> str:
-    letters = "".join(filter(str.isalnum, as_spoken(text).casefold()))
+def _key(text: str, language: str) -> str:
+    letters = spoken_letters(text, language)
     return letters and hashlib.sha256(letters.encode()).hexdigest()[:12]
