@@ -16,6 +16,7 @@ FRAME_RATE = 50
 FRAME = RATE // FRAME_RATE  # samples from one frame to the next
 BANDS = 32
 LOWEST_HZ, HIGHEST_HZ = 70, 7600
+VOICED_SHARE = 0.25  # a sound with fewer voiced frames than this is a whisper or a noise
 SILENCE_DB = -120  # the level of digital silence
 
 _WINDOW = np.hanning(514)[1:-1].astype(np.float32)  # 32 ms

@@ -12,7 +12,7 @@ CLOSURE_DIP_DB = 11  # the usual fall between repeated syllables; a tremor in a 
 LONGEST_CYCLE = 3  # syllables, as in pa-ta-ka
 SAME_SYLLABLE_DB = 3.0  # neighbouring syllables of speech differ by about 8 dB
 FEWEST_SYLLABLES = 7  # "ma-ma-makes" and a short stammer are speech
-SLOWEST_S = 0.7  # from one syllable to the next
+SLOWEST_S = 0.9  # from one syllable to the next
 OPEN_SHARE = 0.72  # a vowel with voice breaks is near its full level for more of the time than syllables are
 
 

@@ -14,7 +14,7 @@ from weakspeech.features.segmentation.tracks import Extent, count_within, covere
 from weakspeech.features.segmentation.turns import UnclearPatient, find_other_voices
 from weakspeech.features.segmentation.vowels import find_glides, find_steady_sounds, is_vowel
 
-VERSION = 2  # part of the cache key: raise it when any stretch changes
+VERSION = 3  # part of the cache key: raise it when any stretch changes
 OTHER_VOICE = "other voice"
 MARGIN_S = 0.14  # on each side of a stretch, for weak consonants and a little of the room's own sound
 
@@ -41,8 +41,11 @@ def segment_frames(frames: Frames) -> Segmentation:
     repetitions = find_repetitions(frames.level_db, shapes, syllables)
     repeated = covered(repetitions, count)
     glides = find_glides(frames, extents(sounding & ~repeated), syllables)
-    steady = find_steady_sounds(shapes, extents(sounding & ~repeated & ~covered(glides, count)))
-    vowels = [(first, stop) for first, stop in steady if is_vowel(frames.cut(first, stop), shapes[first:stop])]
+    steady = find_steady_sounds(
+        frames.level_db, shapes, extents(sounding & ~repeated & ~covered(glides, count)), syllables
+    )
+    loud_db = float(np.quantile(frames.level_db[sounding], 0.75)) if sounding.any() else 0.0
+    vowels = [own for own in steady if is_vowel(frames.cut(*own), shapes[slice(*own)], loud_db)]
     not_speech = repeated | covered(glides + steady, count)
     speech = sounding & ~not_speech
 

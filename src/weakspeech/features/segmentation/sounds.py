@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from weakspeech.features.segmentation.frames import SILENCE_DB, Frames, in_frames
+from weakspeech.features.segmentation.frames import MEL_HZ, SILENCE_DB, Frames, in_frames
 from weakspeech.features.segmentation.repetitions import find_syllables
 from weakspeech.features.segmentation.tracks import Extent, extents, windows
 from weakspeech.features.speech import ACTIVE_RANGE_DB
@@ -24,9 +24,11 @@ SHORTEST_WORD_S = 0.12  # a shorter sound that stands alone is a click
 ALONE_S = 0.3  # a sound stands alone if the pauses around it are longer than this
 COUGH_RISE_S = 0.04  # a cough or a knock peaks at once and dies away, where a syllable swells
 COUGH_VOICED_SHARE = 0.4  # a cough often ends in a little voice
+LONGEST_COUGH_S = 0.45  # a lone sound this short with no voice at all is no word, whatever its shape
 LOUD_COUGH_DB = 6
 MOST_COUGHS = 5  # in one fit; more bursts than this are a whispered pa-pa-pa
 WHISPERED_SYLLABLES = 4
+LOWEST_BEEP_HZ, BEEP_PURITY = 400, 0.998  # the share of its power in three bands; a soft, low voice may be as pure
 
 
 def find_sounds(frames: Frames) -> list[Extent]:
@@ -94,7 +96,16 @@ def _voice_level(level_db: np.ndarray, sounds: list[Extent]) -> float:
 
 def _is_strong(sound: Frames, voice_db: float) -> bool:
     has_voice = np.count_nonzero(sound.voiced) >= in_frames(SHORTEST_VOICE_S)
-    return bool(sound.level_db.max() > voice_db - (FAINT_DB if has_voice else BREATH_DB))
+    return bool(sound.level_db.max() > voice_db - (FAINT_DB if has_voice else BREATH_DB)) and not _is_beep(sound)
+
+
+def _is_beep(sound: Frames) -> bool:
+    """Whether a sound is a pure tone, such as a program gives for the patient to start."""
+    power = sound.mel_power[len(sound.mel_power) // 2]
+    peak = int(power.argmax())
+    if MEL_HZ[peak] < LOWEST_BEEP_HZ or power[peak - 1 : peak + 2].sum() < BEEP_PURITY * power.sum():
+        return False
+    return bool(np.mean(sound.mel_power.argmax(axis=1) == peak) > 0.8)
 
 
 def _is_soft_whisper(level_db: np.ndarray, sounding: np.ndarray, voice_db: float) -> bool:
@@ -105,6 +116,8 @@ def _is_soft_whisper(level_db: np.ndarray, sounding: np.ndarray, voice_db: float
 def _is_cough(group: Frames, sounding: np.ndarray) -> bool:
     """Whether sounds that stand alone are a few unvoiced bursts."""
     bursts = [group.level_db[first:stop] for first, stop in extents(sounding)]
+    if not group.voiced.any() and len(sounding) <= in_frames(LONGEST_COUGH_S):
+        return True
     is_unvoiced = np.mean(group.voiced[sounding]) < COUGH_VOICED_SHARE
     return bool(is_unvoiced) and len(bursts) <= MOST_COUGHS and all(map(_is_burst, bursts))
 

@@ -20,6 +20,8 @@ LEAST_SPREAD_DB = 0.1  # so that a coefficient which hardly varies cannot decide
 # One voice's phrases scatter as if each had one independent frame a syllable. Where there are few phrases to show
 # their scatter, that counts as much as this many of them.
 PRIOR_PHRASES = 2
+SYLLABLE_FRAMES = 9  # at a usual rate
+LONG_SYLLABLE_FRAMES = 13  # a drawn-out syllable says no more of the voice than one of this length
 
 
 def timbre(frames: Frames) -> np.ndarray:
@@ -54,12 +56,12 @@ class Phrases:
     """Each phrase's mean in whitened coordinates."""
 
     means: np.ndarray  # (phrases, coordinates)
-    sizes: np.ndarray  # frames
+    sizes: np.ndarray  # the frames that count
     whitening: np.ndarray  # takes a frame's features to those coordinates
 
     @classmethod
-    def of(cls, features: np.ndarray, phrases: list[np.ndarray]) -> Self:
-        """`features` has a row for each frame, and `phrases` lists each phrase's frames."""
+    def of(cls, features: np.ndarray, phrases: list[np.ndarray], syllables: np.ndarray) -> Self:
+        """`features` has a row a frame. `phrases` lists each phrase's frames, and `syllables` counts its own."""
         means = np.array([features[own].mean(axis=0) for own in phrases], float)
         sizes = np.array([len(own) for own in phrases])
         scatter = np.zeros((features.shape[1], features.shape[1]))
@@ -71,23 +73,20 @@ class Phrases:
         shrinkage = SHRINKAGE_FRAMES / (SHRINKAGE_FRAMES + sizes.sum())
         diagonal = np.diag(shrinkage * covariance.diagonal() + LEAST_SPREAD_DB**2)
         whitening = np.linalg.inv(np.linalg.cholesky((1 - shrinkage) * covariance + diagonal)).T
-        return cls(means @ whitening, sizes, whitening)
+        return cls(means @ whitening, np.minimum(sizes, LONG_SYLLABLE_FRAMES * syllables), whitening)
 
     def centre(self, group: np.ndarray) -> np.ndarray:
         return np.average(self.means[group], axis=0, weights=self.sizes[group])
 
-    def contrast(self, group: np.ndarray, syllable_frames: float) -> Contrast:
-        """How the phrases that the mask `group` picks differ from the rest: an analysis of variance.
-
-        `syllable_frames` is the length of a syllable.
-        """
+    def contrast(self, group: np.ndarray) -> Contrast:
+        """How the phrases that the mask `group` picks differ from the rest: an analysis of variance."""
         inside, outside = self.centre(group), self.centre(~group)
         difference = inside - outside
         distance = np.mean(difference**2)
         between = distance * self.sizes[group].sum() * self.sizes[~group].sum() / self.sizes.sum()
         residuals = self.means - np.where(group[:, None], inside, outside)
         within_sum = self.sizes @ np.mean(residuals**2, axis=1)
-        within = (within_sum + PRIOR_PHRASES * syllable_frames) / (len(group) - 2 + PRIOR_PHRASES)
+        within = (within_sum + PRIOR_PHRASES * SYLLABLE_FRAMES) / (len(group) - 2 + PRIOR_PHRASES)
         spread_along = np.sqrt(np.average((residuals @ difference) ** 2, weights=self.sizes))
         return Contrast(between / within, distance, difference @ difference / (spread_along + 1e-9))
 

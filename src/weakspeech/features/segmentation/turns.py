@@ -5,7 +5,7 @@ from itertools import compress, pairwise
 import numpy as np
 
 from weakspeech.features.segmentation import voices
-from weakspeech.features.segmentation.frames import FRAME_RATE, Frames, in_frames
+from weakspeech.features.segmentation.frames import FRAME_RATE, VOICED_SHARE, Frames, in_frames
 from weakspeech.features.segmentation.repetitions import find_syllables
 from weakspeech.features.segmentation.sentences import find_sentences, split_long
 from weakspeech.features.segmentation.timbre import timbre
@@ -18,6 +18,7 @@ OTHER_PITCH_ST = 4  # a voice that breaks into a rough one seldom moves further 
 MOST_OTHER_VOICES = 3  # a clinician, a student and a relative
 HOARSER = 0.2  # a voice whose periodicity is this much lower than the patient's is the patient's own, breaking
 TELLING_VOWEL_S = 1.4  # a shorter vowel may be anyone's "um"
+SHORTEST_PART_S = 3  # of speech, for a voice that says little to be taken for the patient's
 SHOWN_VOWEL = 0.15  # the likeness, for and against, that marks one vowel as the patient's and another as not
 DISTANT_DB, DISTANT_SHARE = 20, 0.25  # a little speech this far under the rest comes from across the room
 
@@ -72,7 +73,7 @@ def _patient_first(frames: Frames, timbres: np.ndarray, two: TwoVoices, vowels: 
 
     # The hoarser voice is never left out. At another pitch, it may be a patient who says less than the clinician.
     pitch_gap_st = abs(voices.median_pitch_st(frames, two.first) - voices.median_pitch_st(frames, two.second))
-    if not vowels and pitch_gap_st > OTHER_PITCH_ST and two.is_certain:
+    if not vowels and pitch_gap_st > OTHER_PITCH_ST and len(two.second) >= in_frames(SHORTEST_PART_S):
         raise UnclearPatient
     return None
 
@@ -127,7 +128,7 @@ def _distant_speech(frames: Frames, speech: np.ndarray) -> np.ndarray:
     faint = [
         (first, stop)
         for (first, stop), peak_db in zip(remarks, peaks_db, strict=True)
-        if peak_db < usual_db - DISTANT_DB and frames.voiced[first:stop].mean() > 0.25
+        if peak_db < usual_db - DISTANT_DB and frames.voiced[first:stop].mean() > VOICED_SHARE
     ]
     distant = covered(faint, len(speech)) & speech
     return distant & (distant.sum() <= DISTANT_SHARE * speech.sum())

@@ -3,35 +3,43 @@
 import math
 from dataclasses import dataclass, replace
 from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 
-from weakspeech.features.segmentation.frames import FRAME_RATE, Frames
-from weakspeech.features.segmentation.timbre import Phrases, vocal_tract
+from weakspeech.features.segmentation.frames import FRAME_RATE, VOICED_SHARE, Frames
+from weakspeech.features.segmentation.timbre import SYLLABLE_FRAMES, Phrases, vocal_tract
 
-# Two groups of phrases are two people if they differ by all of these. The F ratios are those of the best of many
-# groupings, so that one voice alone reaches about 2.
-TIMBRE_F_RATIO = 3.2
-TRACT_F_RATIO = 2.4  # so that a change of pitch or register is never enough
-TRACT_DISTANCE = 0.08  # in a long recording, the least drift has a large F ratio
-TRACT_SHARE = 0.08  # of the distance by timbre: a falsetto leaks a little into the vocal tract's part
+
+class Thresholds(NamedTuple):
+    """What it takes for two groups of phrases to be two people."""
+
+    f_ratio: float  # of the best of many groupings, so that one voice alone reaches about 2
+    certain_f_ratio: float  # which one voice alone all but never reaches
+    moved_distance: float  # what one person's timbre changes by as they turn from the microphone or speak up
+    phrases: int  # fewer do not show how much one voice varies
+
+
+# Groups at one pitch are more often one person, and must differ by more.
+SAME_PITCH_ST = 2.5
+AT_ONE_PITCH = Thresholds(f_ratio=3.4, certain_f_ratio=5.0, moved_distance=0.32, phrases=5)
+AT_TWO_PITCHES = Thresholds(f_ratio=2.9, certain_f_ratio=3.8, moved_distance=0.15, phrases=2)
+SITTING_STILL_S, MOVING_S = 20, 32  # of speech; between these, ever more movement is allowed for
+USUAL_PHRASES = 12  # with more, there are more groupings to choose from, and the F ratios must be higher
 SEPARATION = 4.0  # halving one normal cloud of phrases gives 2.7
 FEWEST_SYLLABLES = 4  # in each voice
-USUAL_PHRASES = 10  # with more, there are more groupings to choose from, and the F ratios must be higher
 
-# Groups at one pitch are more often one person, who has moved or who repeats a few words, and must differ by more.
-SAME_PITCH_ST = 2.5
-SAME_PITCH_F_RATIO = 3.6
-MOVED_DISTANCE = 0.32  # turning from the microphone changes the timbre by up to this
-SITTING_STILL_S, MOVING_S = 18, 36  # of speech; between these, ever more of that change is allowed for
-
-CERTAIN_F_RATIO, SAME_PITCH_CERTAIN_F_RATIO = 3.8, 5.0  # one voice alone all but never reaches these
-SYLLABLE_FRAMES = 9  # at a usual rate of speech
+# The vocal tracts must differ too, so that a change of pitch or register is never enough.
+TRACT_F_RATIO = 2.2
+TRACT_DISTANCE = 0.08  # in a long recording, the least drift has a large F ratio
+TRACT_SHARE = 0.08  # of the distance by timbre, since a falsetto leaks a little into the vocal tract's part
 
 # Each sign of who the patient is counts as log odds, up to a limit, so that two signs outweigh one.
 MAJORITY_WEIGHT, MAJORITY_LIMIT = 3.5, 2.5  # on the log ratio of the two voices' speaking times
 VOWEL_TIMBRE_WEIGHT, VOWEL_TIMBRE_LIMIT = 15.0, 4.0  # on the log ratio of the held vowels' distances from them
 VOWEL_PITCH_WEIGHT, VOWEL_PITCH_LIMIT = 0.3, 1.0  # on the semitones by which the vowels are nearer to one
+HOARSENESS_WEIGHT, HOARSENESS_LIMIT = 3.0, 2.5  # on the log ratio of their noise; it only supports the vowels
+USUAL_HOARSENESS = 0.7  # two healthy voices differ by up to a factor of 2
 CLEAR_LOG_ODDS = 1.0  # without held vowels, this takes 57% of the speech
 COMPARED_FRAMES = 400
 
@@ -62,31 +70,32 @@ def find_two_voices(
     """
     if len(phrases) < 2:
         return None
-    by_timbre = Phrases.of(timbres, phrases)
-    syllable_frames = max(by_timbre.sizes.sum() / syllables.sum(), SYLLABLE_FRAMES)
+    by_timbre = Phrases.of(timbres, phrases, syllables)
     strictness = 1 + 0.25 * math.log(max(len(phrases) / USUAL_PHRASES, 1))
-    speech_s = by_timbre.sizes.sum() / FRAME_RATE
-    moved_distance = np.interp(speech_s, [SITTING_STILL_S, MOVING_S], [0, MOVED_DISTANCE])
+    speech_s = sum(map(len, phrases)) / FRAME_RATE
+    movement = float(np.interp(speech_s, [SITTING_STILL_S, MOVING_S], [0, 1]))
 
-    contrasts = [(by_timbre.contrast(group, syllable_frames), group) for group in by_timbre.candidate_groups()]
-    for contrast, group in sorted(contrasts, key=lambda pair: -pair[0].f_ratio):
-        f_ratio = contrast.f_ratio / strictness
-        fewest_syllables = min(syllables[group].sum(), syllables[~group].sum())
-        if f_ratio < TIMBRE_F_RATIO or contrast.separation < SEPARATION or fewest_syllables < FEWEST_SYLLABLES:
-            continue
-
+    for group in sorted(by_timbre.candidate_groups(), key=by_timbre.contrast, reverse=True):
         first, second = (np.concatenate(list(compress(phrases, own))) for own in (group, ~group))
         first_st, second_st = median_pitch_st(frames, first), median_pitch_st(frames, second)
-        is_same_pitch = abs(first_st - second_st) < SAME_PITCH_ST
-        if is_same_pitch and (f_ratio < SAME_PITCH_F_RATIO or contrast.distance < moved_distance):
+        least = AT_ONE_PITCH if abs(first_st - second_st) < SAME_PITCH_ST else AT_TWO_PITCHES
+        contrast = by_timbre.contrast(group)
+        is_distinct = (
+            contrast.f_ratio >= strictness * least.f_ratio
+            and contrast.distance >= movement * least.moved_distance
+            and contrast.separation >= SEPARATION
+            and len(phrases) >= least.phrases
+            and min(syllables[group].sum(), syllables[~group].sum()) >= FEWEST_SYLLABLES
+        )
+        if not is_distinct:
             continue
 
         highest_hz = 100 * 2 ** (np.nanmax([0, first_st, second_st]) / 12)
-        tract = Phrases.of(vocal_tract(frames, highest_hz), phrases).contrast(group, syllable_frames)
-        least_distance = max(TRACT_DISTANCE, TRACT_SHARE * contrast.distance)
-        if tract.f_ratio / strictness >= TRACT_F_RATIO and tract.distance >= least_distance:
-            is_certain = f_ratio >= (SAME_PITCH_CERTAIN_F_RATIO if is_same_pitch else CERTAIN_F_RATIO)
+        tract = Phrases.of(vocal_tract(frames, highest_hz), phrases, syllables).contrast(group)
+        least_tract_distance = max(TRACT_DISTANCE, TRACT_SHARE * contrast.distance)
+        if tract.f_ratio >= strictness * TRACT_F_RATIO and tract.distance >= least_tract_distance:
             centres = by_timbre.centre(group), by_timbre.centre(~group)
+            is_certain = contrast.f_ratio >= strictness * least.certain_f_ratio
             return TwoVoices(first, second, by_timbre.whitening, centres, is_certain)
     return None
 
@@ -101,7 +110,15 @@ def patient_log_odds(frames: Frames, timbres: np.ndarray, voices: TwoVoices, vow
         gaps_st = [abs(vowel_st - median_pitch_st(frames, own)) for own in (voices.first, voices.second)]
         signs.append(np.clip(likeness, -VOWEL_TIMBRE_LIMIT, VOWEL_TIMBRE_LIMIT))
         signs.append(np.clip(VOWEL_PITCH_WEIGHT * (gaps_st[1] - gaps_st[0]), -VOWEL_PITCH_LIMIT, VOWEL_PITCH_LIMIT))
+        hoarseness = math.log(_aperiodicity(frames, voices.first) / _aperiodicity(frames, voices.second))
+        beyond_usual = np.sign(hoarseness) * max(abs(hoarseness) - USUAL_HOARSENESS, 0)
+        signs.append(np.clip(HOARSENESS_WEIGHT * beyond_usual, -HOARSENESS_LIMIT, HOARSENESS_LIMIT))
     return float(np.nansum(signs))
+
+
+def _aperiodicity(frames: Frames, chosen: np.ndarray) -> float:
+    """The share of noise in the clearer frames, which does not follow how many consonants there are."""
+    return max(1 - float(np.quantile(frames.periodicity[chosen], 0.75)), 1e-3)
 
 
 def vowel_likeness(timbres: np.ndarray, voices: TwoVoices, vowels: np.ndarray) -> float:
@@ -124,4 +141,4 @@ def median_pitch_st(frames: Frames, chosen: np.ndarray) -> float:
     """The median pitch of the chosen frames, or NaN if they are mostly whispered."""
     pitches = frames.pitch_st[chosen]
     voiced = pitches[~np.isnan(pitches)]
-    return float(np.median(voiced)) if len(voiced) > len(pitches) / 4 else math.nan
+    return float(np.median(voiced)) if len(voiced) > VOICED_SHARE * len(pitches) else math.nan

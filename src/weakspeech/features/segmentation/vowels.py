@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from weakspeech.features.segmentation.frames import FRAME_RATE, MEL_HZ, Frames, in_frames
+from weakspeech.features.segmentation.frames import FRAME_RATE, MEL_HZ, VOICED_SHARE, Frames, in_frames
 from weakspeech.features.segmentation.shapes import distance
 from weakspeech.features.segmentation.tracks import Extent, count_within, extents, windows
 
@@ -18,6 +18,10 @@ SHORTEST_S = 0.5  # a vowel that is not held for HELD_S must stand alone
 LONG_S = 1.5
 ALONE_S = 0.3
 RAGGED_EDGE_S = 0.35  # a scrap of sound that starts or ends a vowel
+FADED_DB, FADED_SHARE = 12, 0.15  # a tremor is shallower, and a voice break more abrupt
+SLOWEST_SYLLABLES_HZ = 0.9
+ONE_VOWEL_DB = 1.2
+SOFTEST_DB, SOFTEST_WHISPER_DB = 20, 12  # under the loud sounds; anything softer is the room
 FORMANT_RIPPLE_DB = 1.2  # a fan has a smooth spectrum, where a whispered vowel has formants
 GLIDE_ST = 10  # a held vowel drifts by a few semitones, and a glide covers an octave or two
 JUMP_ST = 1.5  # from one frame to the next
@@ -42,7 +46,9 @@ def find_glides(frames: Frames, sounds: list[Extent], syllables: np.ndarray) -> 
     return glides
 
 
-def find_steady_sounds(shapes: np.ndarray, sounds: list[Extent]) -> list[Extent]:
+def find_steady_sounds(
+    level_db: np.ndarray, shapes: np.ndarray, sounds: list[Extent], syllables: np.ndarray
+) -> list[Extent]:
     """The held vowels among `sounds`, and any steady noises."""
     pieces = [piece for sound in sounds for piece in _part_from_speech(shapes, sound)]
     chains = _join_across_breaks(shapes, pieces)
@@ -55,8 +61,10 @@ def find_steady_sounds(shapes: np.ndarray, sounds: list[Extent]) -> list[Extent]
 
     found: list[Extent] = []
     for at, chain in enumerate(chains):
-        own_shapes = np.concatenate([shapes[first:stop] for first, stop in chain])
-        if _is_held(own_shapes, is_alone=min(pauses[at], pauses[at + 1]) >= in_frames(ALONE_S)):
+        own = np.concatenate([np.arange(first, stop) for first, stop in chain])
+        is_alone = min(pauses[at], pauses[at + 1]) >= in_frames(ALONE_S)
+        syllable_count = count_within(syllables, (firsts[at], stops[at]))
+        if _is_held(shapes[own], is_alone=is_alone) and not _is_slurred(level_db[own], shapes[own], syllable_count):
             has_onset = at > 0 and is_ragged_edge(at - 1, pauses[at], pauses[at - 1])
             has_tail = at + 1 < len(chains) and is_ragged_edge(at + 1, pauses[at + 1], pauses[at + 2])
             found.append((firsts[at - has_onset], stops[at + has_tail]))
@@ -72,14 +80,26 @@ def _is_held(shapes: np.ndarray, *, is_alone: bool) -> bool:
     return bool(np.median(_change(shapes)) < most_change_db)
 
 
-def is_vowel(sound: Frames, shapes: np.ndarray) -> bool:
-    """Whether a steady sound is a vowel, voiced or whispered, and not a hiss or a fan."""
-    if np.mean(sound.voiced) > 0.25:
-        return True
+def _is_slurred(level_db: np.ndarray, shapes: np.ndarray, syllable_count: int) -> bool:
+    """Slow, slurred syllables are nearly steady. But they swell and fade, and are not all quite the same vowel."""
+    is_faded = level_db < windows(level_db, in_frames(SHORTEST_S)).max(axis=1) - FADED_DB
+    has_syllables = syllable_count > SLOWEST_SYLLABLES_HZ * len(level_db) / FRAME_RATE
+    spread_db = distance(shapes[~is_faded], np.median(shapes[~is_faded], axis=0)).mean()
+    return bool(has_syllables and is_faded.mean() > FADED_SHARE and spread_db > ONE_VOWEL_DB)
+
+
+def is_vowel(sound: Frames, shapes: np.ndarray, loud_db: float) -> bool:
+    """Whether a steady sound is a vowel, voiced or whispered, and not a hum, a hiss or a fan.
+
+    `loud_db` is the level of the recording's loud sounds.
+    """
+    under_db = loud_db - np.quantile(sound.level_db, 0.9)
+    if np.mean(sound.voiced) > VOICED_SHARE:
+        return bool(under_db < SOFTEST_DB)
     power = sound.mel_power.sum(axis=0)
     is_hiss = power[MEL_HZ > HISS_HZ].sum() > 0.75 * power.sum()
     ripple_db = np.linalg.norm(np.median(shapes, axis=0)[2:])  # the first two coefficients are its slope and bend
-    return bool(ripple_db > FORMANT_RIPPLE_DB and not is_hiss)
+    return bool(under_db < SOFTEST_WHISPER_DB and ripple_db > FORMANT_RIPPLE_DB and not is_hiss)
 
 
 def _change(shapes: np.ndarray) -> np.ndarray:
