@@ -32,7 +32,7 @@ _HOMES = {
     "from_arrays": "corpus.arrays",
     "label": "pipeline.label",
     "load": "pipeline.loading",
-    "measure": "features.measure_table",
+    "measure": "pipeline.measure",
     "read": "corpus.read",
     "reproduce_reliability": "reproduce.reliability",
     "reproduce_wss": "reproduce.wss",
@@ -58,11 +58,11 @@ if TYPE_CHECKING:
     from weakspeech.features.cache import clear_cache as clear_cache
     from weakspeech.features.features import Features as Features
     from weakspeech.features.features import extract_features as extract_features
-    from weakspeech.features.measure_table import measure as measure
     from weakspeech.features.segmentation.manifest import segment as segment
     from weakspeech.pipeline.config import Config as Config
     from weakspeech.pipeline.label import label as label
     from weakspeech.pipeline.loading import load as load
+    from weakspeech.pipeline.measure import measure as measure
     from weakspeech.pipeline.model import Model as Model
     from weakspeech.pipeline.suggest import suggest as suggest
     from weakspeech.pipeline.train import train as train

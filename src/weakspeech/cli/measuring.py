@@ -1,6 +1,6 @@
 """`weakspeech measure` and `weakspeech cache`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 def measure(
     corpus: "Corpus",
     output: Output = None,
-    per: Annotated[str, typer.Option(help="One row a clip or word.")] = "clip",
+    per: Annotated[Literal["clip", "word", "visit", "speaker"], typer.Option(help="What one row covers.")] = "clip",
     encoder: Encoder = defaults.ENCODER,
     language: Language = None,
     *,
