@@ -118,7 +118,6 @@ def _notes(features: Features, clip_units: np.ndarray) -> np.ndarray:
     notes = np.full(len(has_measures), "", object)
     for unit, own in pd.Series(features.notes[is_lost]).groupby(clip_units[is_lost]):
         reasons = "; ".join(own.unique())
-        notes[unit] = (
-            f"{len(own)} of {patient_clips[unit]} clips left out: {reasons}" if has_measures[unit] else reasons
-        )
+        count = f"{len(own)} of {patient_clips[unit]} clips left out: " if has_measures[unit] else ""
+        notes[unit] = count + reasons
     return notes

@@ -12,7 +12,7 @@ import numpy as np
 
 from weakspeech.corpus.audio.spans import RATE
 from weakspeech.features.acoustics.kernel import kernel
-from weakspeech.features.acoustics.spectra import power_of
+from weakspeech.features.acoustics.spectra import cepstra_of, power_of
 
 WINDOW_SIZE = RATE // 10
 TOP_HZ = 5000
@@ -22,7 +22,8 @@ PEAK_FROM, PEAK_TO = math.ceil(STEPS_PER_S / 330), STEPS_PER_S // 60
 HALF_SMOOTHING = 5  # steps of quefrency on either side: 1 ms in all
 
 PAIR_GAP = RATE * 6 // 1000  # two frames this far apart have the spread in time of a 10 ms average
-WIDEST_HOP, NARROWEST_HOP = RATE // 25, RATE // 100
+WIDEST_HOP = RATE * 60 // 1000  # about the effective length of the window
+NARROWEST_HOP = RATE // 100  # the length of the smoothing
 FEWEST_PAIRS = 64  # keeps a sentence's sampling error near 0.15 dB
 PAIRS_AT_ONCE = 64  # so that the spectra stay in the processor's cache
 TREND_STEP = 8  # neighbouring steps are alike after smoothing, so the trend needs only some
@@ -54,7 +55,7 @@ def _prominence_db(speech: np.ndarray, starts: np.ndarray) -> np.ndarray:
     frames = np.empty((2 * len(starts), WINDOW_SIZE), np.float32)
     _cut_pairs(speech, starts, _WINDOW, frames)
     power = power_of(np.fft.rfft(frames, norm="forward"), _BINS)
-    cepstra = np.fft.irfft(np.log(power + np.float32(FLOOR)).astype(np.complex64))
+    cepstra = cepstra_of(power, FLOOR)
 
     background = np.empty((len(starts), TREND_POINTS), np.float32)
     peak, peak_at = np.empty(len(starts), np.float32), np.empty(len(starts), np.int64)

@@ -12,7 +12,7 @@ import numpy as np
 from weakspeech.corpus.audio.spans import RATE
 from weakspeech.features.acoustics.kernel import kernel
 from weakspeech.features.acoustics.pitch import PAD
-from weakspeech.features.acoustics.spectra import LONG, power_of, transform
+from weakspeech.features.acoustics.spectra import LONG, cepstra_of, power_of, transform
 from weakspeech.features.speech import LEVEL
 
 TOP_HZ = 5000  # as in the standard
@@ -77,8 +77,7 @@ def harmonic_tracks(padded: np.ndarray, period: np.ndarray, voiced: np.ndarray, 
 
 def _prominence_db(power: np.ndarray, shortest: np.ndarray) -> np.ndarray:
     """How far each frame's smoothed cepstral peak stands above the cepstrum's least-squares line."""
-    log_spectra = np.log(power * _EMPHASIS + np.float32(FLOOR))
-    cepstra = np.fft.irfft(log_spectra.astype(np.complex64))
+    cepstra = cepstra_of(power * _EMPHASIS, FLOOR)
     smooth = np.empty((len(power), BINS - _TREND_FROM), np.float32)
     _smooth(cepstra, np.empty(BINS + SMOOTHING, np.float32), smooth)
     prominence = np.empty(len(power))

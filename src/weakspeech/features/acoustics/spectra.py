@@ -62,6 +62,12 @@ def power_of(spectra: np.ndarray, bins: int) -> np.ndarray:
     return power
 
 
+def cepstra_of(power: np.ndarray, floor: float) -> np.ndarray:
+    """The real cepstrum of each power spectrum, over a floor. It uses up `power`."""
+    power += np.float32(floor)
+    return np.fft.irfft(np.log(power, out=power).astype(np.complex64))
+
+
 def band_powers(power: np.ndarray) -> np.ndarray:
     """The short spectra through FILTERS: (frames, filters)."""
     bands = np.empty((len(power), len(FILTERS)), np.float32)
