@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from weakspeech.corpus.corpus import Unit
+from weakspeech.devices import LOCAL, Compute
 from weakspeech.features import recording
 from weakspeech.features.acoustics.catalogue import VOWEL_MEASURES
 from weakspeech.features.features import Features
@@ -12,7 +13,6 @@ from weakspeech.features.record import NAMES
 from weakspeech.features.stretches import is_other_voice
 from weakspeech.features.visit_avqi import visit_avqi
 from weakspeech.features.vowel_contrasts import vowel_contrasts
-from weakspeech.features.workers import LOCAL, Compute
 from weakspeech.grouping import first_of
 
 REPETITION_MEASURES = ("repetition_rate_hz", "repetition_strength")

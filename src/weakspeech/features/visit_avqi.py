@@ -8,12 +8,13 @@ import pandas as pd
 import soxr
 
 from weakspeech.corpus.audio.spans import RATE, Audio, Span, read_spans
+from weakspeech.devices import Compute
 from weakspeech.errors import UnusableAudio
 from weakspeech.features.extract import clip_spans
 from weakspeech.features.features import Features
 from weakspeech.features.kinds import SPEECH, VOWEL
 from weakspeech.features.speech import find_speech
-from weakspeech.features.workers import Compute, run_batches
+from weakspeech.features.workers import run_batches
 from weakspeech.progress import progress
 
 OPEN_VOWEL_F1 = 0.8  # of the visit's highest F1: another trial of /a/ is above this, and /i/ and /u/ are far below

@@ -8,12 +8,13 @@ from weakspeech import defaults
 from weakspeech.corpus.corpus import Corpus, Unit
 from weakspeech.corpus.read import Data, as_corpus
 from weakspeech.corpus.tables.writing import beside
+from weakspeech.devices import LOCAL, Compute
 from weakspeech.errors import InputError
 from weakspeech.features.encoders.source import find_encoder
 from weakspeech.features.features import Features, extract_features
 from weakspeech.features.unit_measures import unit_measures
 from weakspeech.features.words import word_table
-from weakspeech.features.workers import LOCAL, Compute
+from weakspeech.files import StrPath
 from weakspeech.pipeline.unit_table import require_speakers, unit_table
 
 Per = Literal["clip", "word", "visit", "speaker"]
@@ -23,7 +24,7 @@ def measure(
     corpus: Data | Features,
     per: Per = "clip",
     *,
-    encoder: str = defaults.ENCODER,
+    encoder: StrPath = defaults.ENCODER,
     language: str | None = None,
     compute: Compute = LOCAL,
 ) -> pd.DataFrame:
