@@ -1,10 +1,12 @@
 import socket
 from contextlib import contextmanager
+from unittest import mock
 
 import pandas as pd
 import pytest
 
 from weakspeech import Config, extract_features, read
+from weakspeech.pipeline.training_set import prepare
 from weakspeech.reviewing.choose_form import FormOptions
 from weakspeech.reviewing.serve import open_session, serving
 from weakspeech.synthesis import write_corpus
@@ -39,11 +41,19 @@ def sheet(tmp_path):
 
 @pytest.fixture(scope="session")
 def open_sheet(features):
-    """Opens a session, as a start of the server does."""
+    """Opens a session, as a start of the server does. Sessions share the slow work that reads no rating."""
+    prepared = {}
+
+    def prepare_once(features, config, *, to_rate_per):
+        key = features.measures, to_rate_per, len(config.rules), config.classes
+        if key not in prepared:
+            prepared[key] = prepare(features, config, to_rate_per=to_rate_per)
+        return prepared[key]
 
     def make(output, data=features, per="visit", rater="A", **options):
         of_form = {name: options.pop(name) for name in ("form", "dimensions", "question") if name in options}
-        return open_session(data, output, per, rater, FormOptions(**of_form), Config(encoder="none", **options))
+        with mock.patch("weakspeech.pipeline.suggest.prepare", prepare_once):
+            return open_session(data, output, per, rater, FormOptions(**of_form), Config(encoder="none", **options))
 
     return make
 

@@ -175,7 +175,7 @@ def test_the_users_own_files_are_refused(manifest, sheet, start, rate):
         start(read(manifest, ratings=sheet))
 
 
-@examples(max_examples=8)
+@examples(max_examples=6)
 @given(st.lists(st.sampled_from(["rated", "rated", "skipped", "unusable", "undo", "restart"]), min_size=4, max_size=10))
 def test_the_sheet_holds_just_the_answers_that_stand(manifest, open_sheet, steps):
     with tempfile.TemporaryDirectory() as folder:

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -37,6 +38,15 @@ class Answer:
     status: str
     queue: str
     rows: tuple[int, ...] = ()  # one a question; none where it comes from another sheet
+
+
+class Asked(NamedTuple):
+    """The cells by which a row records its question."""
+
+    per: str
+    dimension: str
+    text: str
+    scale: str
 
 
 class AnswerStore:
@@ -160,8 +170,7 @@ class AnswerStore:
 
     def _check_same_form(self) -> None:
         """One sheet rates one unit by one form, or its ratings would not mean one thing."""
-        rows = standing_rows(self.sheet.cells)
-        for per, dimension, text, scale in rows[["unit", "dimension", "question", "scale"]].to_numpy(object):
+        for per, dimension, text, scale in asked_so_far(self.sheet.cells):
             if per != self.per:
                 difference = f"rates each {per}, and this would rate each {self.per}. Use the same `per=`"
             elif not (difference := self.form.difference(dimension, text, scale)):
@@ -184,11 +193,13 @@ def is_fully_rated(corpus: Corpus) -> np.ndarray:
     return corpus.labels.notna().all(axis=1).to_numpy()
 
 
-def standing_rows(cells: pd.DataFrame) -> pd.DataFrame:
-    """The first row that stands for each unit, dimension, question and scale: what the sheet has fixed so far."""
-    is_standing = (_statuses(cells) != "undone") & (cells.unit != "") & (cells.scale != "")
-    in_order = cells[is_standing].sort_values("time", kind="stable")
-    return in_order.drop_duplicates(["unit", "dimension", "question", "scale"])
+def asked_so_far(cells: pd.DataFrame) -> list[Asked]:
+    """What the sheet's standing rows have fixed, each once, in the order in which it was first asked."""
+    in_order = cells.sort_values("time", kind="stable")
+    rows = in_order[["status", "unit", "dimension", "question", "scale"]].to_numpy(object).tolist()
+    distinct = dict.fromkeys(map(tuple, rows))
+    standing = (Asked(*asked) for status, *asked in distinct if fold(status) != "undone")
+    return list(dict.fromkeys(asked for asked in standing if asked.per and asked.scale))
 
 
 def _statuses(cells: pd.DataFrame) -> pd.Series:

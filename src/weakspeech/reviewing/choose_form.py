@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 
 from weakspeech.corpus.corpus import Corpus
 from weakspeech.corpus.dimension import UNNAMED, Dimension, StatedScale
@@ -15,6 +14,7 @@ from weakspeech.corpus.tables.values import BLANKS, fold, to_number
 from weakspeech.corpus.wording import quoted
 from weakspeech.errors import InputError
 from weakspeech.pipeline.config import Config
+from weakspeech.reviewing.answers import Asked
 from weakspeech.reviewing.form import Form, Question, is_whole
 from weakspeech.reviewing.ready_forms import READY_FORMS
 
@@ -31,9 +31,9 @@ class FormOptions:
     question: str | None = None
 
 
-def choose_form(corpus: Corpus, options: FormOptions, config: Config, standing: pd.DataFrame) -> Form:
-    """`standing` has the rows by which the sheet has fixed its questions. A new sheet has none."""
-    template = _ready_form(options) if options.form else _form_of_sheet(standing)
+def choose_form(corpus: Corpus, options: FormOptions, config: Config, asked: Sequence[Asked]) -> Form:
+    """`asked` is what the sheet has fixed so far."""
+    template = _ready_form(options) if options.form else _form_of_sheet(asked)
     dimensions = _choose_dimensions(corpus, options, template)
     corpus = as_rated_on(corpus, dimensions)
     usual_direction = "better" if config.target == "intelligibility" else "worse"
@@ -73,12 +73,13 @@ def as_rated_on(corpus: Corpus, dimensions: Sequence[str]) -> Corpus:
     return corpus.with_dimensions([replace(each, name=name) for each, name in zip(found, dimensions, strict=True)])
 
 
-def _form_of_sheet(standing: pd.DataFrame) -> Form:
+def _form_of_sheet(asked: Sequence[Asked]) -> Form:
     questions = []
-    for dimension, rows in standing.groupby("dimension", sort=False):
-        text = next(filter(None, rows.question), "")
-        if scale := StatedScale.parse(rows.scale.iloc[0]):
-            questions.append(Question(str(dimension), text, scale))
+    for dimension in dict.fromkeys(each.dimension for each in asked):
+        own = [each for each in asked if each.dimension == dimension]
+        text = next((each.text for each in own if each.text), "")
+        if scale := StatedScale.parse(own[0].scale):
+            questions.append(Question(dimension, text, scale))
     for ready in READY_FORMS.values():  # which has an instruction, and an order that outlasts a sorting of the sheet
         if questions and set(questions) <= set(ready.questions):
             return replace(ready, questions=tuple(sorted(questions, key=ready.questions.index)))

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import uvicorn
 
@@ -26,7 +26,7 @@ from weakspeech.pipeline.suggest import Chooser
 from weakspeech.pipeline.training_set import corpus_of, features_of
 from weakspeech.pipeline.unit_table import require_speakers
 from weakspeech.reviewing import SHEET
-from weakspeech.reviewing.answers import AnswerStore, is_fully_rated, standing_rows
+from weakspeech.reviewing.answers import AnswerStore, asked_so_far, is_fully_rated
 from weakspeech.reviewing.app import LOOPBACK, LocalOnlyApp
 from weakspeech.reviewing.choose_form import FormOptions, as_rated_on, choose_form
 from weakspeech.reviewing.playback import Playback
@@ -86,10 +86,10 @@ def open_session(
         raise InputError(f"review reads {output} by itself, and goes on where it ends. Leave it out of `ratings=`.")
     with sheet.current():
         rater = _choose_rater(rater, sheet)
-        standing = standing_rows(sheet.cells)
-        per = per or next(iter(standing.unit), corpus.rated_per)
+        asked = asked_so_far(sheet.cells)
+        per = per or (cast(Unit, asked[0].per) if asked else corpus.rated_per)
         _check_unit(corpus, per)
-        form = choose_form(corpus, options, config, standing)
+        form = choose_form(corpus, options, config, asked)
         corpus = as_rated_on(corpus, form.dimensions)
         store = AnswerStore(sheet, corpus, per, form, rater)
         if store.own:
