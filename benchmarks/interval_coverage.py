@@ -13,11 +13,11 @@ from itertools import product
 import numpy as np
 
 from weakspeech.corpus.ratings.scale import Scale
-from weakspeech.evaluation import metrics
-from weakspeech.evaluation.audits import audit_confounds
+from weakspeech.evaluation import class_metrics, metrics
+from weakspeech.evaluation.audits import Covariate, audit_confounds
 from weakspeech.evaluation.intervals import difference
 from weakspeech.evaluation.scored import Scored
-from weakspeech.evaluation.splits import deal
+from weakspeech.evaluation.splits import assign_folds
 
 FEATURES, NEW_SPEAKERS = 6, 2000
 # The classes' shares, and the rated clips of a speaker.
@@ -49,7 +49,7 @@ def uar_covered(count, shares, clips, separation, random):
     scale = Scale("unordered", tuple("abcd"[: len(shares)]))
     points, classes, speakers = cohort(count, shares, clips, separation, random)
     new, new_classes, _ = cohort(NEW_SPEAKERS, shares, 1, separation, random)
-    folds = deal(speakers, classes * 1.0, scale, int(random.integers(2**31)))
+    folds = assign_folds(speakers, classes * 1.0, scale, int(random.integers(2**31)))
     predicted, truths = np.empty(len(classes), int), []
     for out in np.equal.outer(np.unique(folds), folds):
         answers = nearest_mean(points[~out], classes[~out], np.vstack([points[out], new]))
@@ -57,7 +57,7 @@ def uar_covered(count, shares, clips, separation, random):
         truths.append((np.bincount(new_classes, answers[out.sum() :] == new_classes) / np.bincount(new_classes)).mean())
     scored = Scored.unanswered(scale, np.arange(len(classes)), speakers, classes * 1.0)
     scored = replace(scored, fold=folds, predicted_class=predicted)
-    found = scored.estimate(metrics.uar(scored, scale))
+    found = scored.estimate(class_metrics.uar(scored, scale))
     return found.lower <= np.mean(truths) <= found.upper
 
 
@@ -71,21 +71,21 @@ def ridge_r(points, ratings, folds):
         ranks[out] = answers[:count][out] - answers[:count].mean()
         truths.append(np.corrcoef(answers[count:], ratings[count:])[0, 1])
     scored = Scored.unanswered(NUMBERS, np.arange(count), np.arange(count), ratings[:count])
-    return replace(scored, fold=folds, rank=ranks[:, None]), np.mean(truths)
+    return replace(scored, fold=folds, ranking=ranks[:, None]), np.mean(truths)
 
 
 def r_covered(count, slope, paired, random, skewed=False):
-    """`paired`: of the lead over a rival that lacks one of the two features that matter."""
+    """`paired`: of the lead over a baseline that lacks one of the two features that matter."""
     points = random.normal(size=(count + NEW_SPEAKERS, FEATURES))
     if skewed:
         points[:, :2] = random.exponential(size=(len(points), 2))
     ratings = slope * (0.6 * points[:, 0] + 0.8 * points[:, 1]) + random.normal(size=len(points))
-    folds = deal(np.arange(count), ratings[:count], NUMBERS, int(random.integers(2**31)))
+    folds = assign_folds(np.arange(count), ratings[:count], NUMBERS, int(random.integers(2**31)))
     scored, truth = ridge_r(points, ratings, folds)
     found = scored.estimate(metrics.association(scored))
     if paired:
-        rival, theirs = ridge_r(points[:, 1:], ratings, folds)
-        found = difference(*map(metrics.association, (scored, rival)), scored.speaker, scored.inflation)
+        baseline, theirs = ridge_r(points[:, 1:], ratings, folds)
+        found = difference(*map(metrics.association, (scored, baseline)), scored.speaker, scored.inflation)
         truth -= theirs
     return found.lower <= truth <= found.upper
 
@@ -93,9 +93,9 @@ def r_covered(count, slope, paired, random, skewed=False):
 def false_alarm(count, random):
     """Five audits of things that have nothing to do with the ratings."""
     scored = Scored.unanswered(NUMBERS, np.arange(count), np.arange(count), random.normal(size=count))
-    suspects = [("measures", False, random.normal(size=(count, width))) for width in (6, 3, 2)]
-    suspects += [("column", True, np.eye(levels)[random.integers(levels, size=count)]) for levels in (2, 4)]
-    return any(audit.found for audit in audit_confounds(scored, suspects, NUMBERS, 0)[0])
+    covariates = [Covariate("measures", False, random.normal(size=(count, width))) for width in (6, 3, 2)]
+    covariates += [Covariate("column", True, np.eye(levels)[random.integers(levels, size=count)]) for levels in (2, 4)]
+    return any(audit.found for audit in audit_confounds(scored, covariates, NUMBERS, 0)[0])
 
 
 def main(runs):

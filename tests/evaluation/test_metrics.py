@@ -1,4 +1,5 @@
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -9,12 +10,13 @@ from scipy import stats
 from sklearn import metrics as reference
 
 from weakspeech.corpus.ratings.scale import Scale
-from weakspeech.evaluation import metrics
-from weakspeech.evaluation.audits import audit_confounds
+from weakspeech.evaluation import class_metrics, metrics
+from weakspeech.evaluation.audits import Covariate, audit_confounds
 from weakspeech.evaluation.change import in_order, measure_change
 from weakspeech.evaluation.intervals import difference
-from weakspeech.evaluation.scored import Scored, class_of, median_cut
-from weakspeech.evaluation.splits import deal
+from weakspeech.evaluation.scored import Scored, median_cut
+from weakspeech.evaluation.separation import measure_separation
+from weakspeech.evaluation.splits import assign_folds
 
 TWO = Scale("numeric", ("low", "high"), (0,))
 THREE = Scale("numeric", ("low", "middle", "high"), (-0.5, 0.5))
@@ -23,7 +25,7 @@ THREE = Scale("numeric", ("low", "middle", "high"), (-0.5, 0.5))
 def scored(rating, score, speaker=None, scale=TWO):
     rating, score, rows = np.array(rating, float), np.array(score, float), np.arange(len(rating))
     blank = Scored.unanswered(scale, rows, rows if speaker is None else np.array(speaker), rating)
-    return blank.answered(score[:, None], score, class_of(scale, score))
+    return blank.with_scores(score, scale)
 
 
 def noisy(count, seed=0, **more):
@@ -49,13 +51,13 @@ def test_values_match_scikit_learn_and_scipy(count):
     }
     found = metrics.measure_all(own, THREE, None)
     assert {name: found[name].value for name in expected} == pytest.approx(expected)
-    assert (metrics.confusion(own) == reference.confusion_matrix(rated, predicted)).all()
+    assert (class_metrics.confusion(own) == reference.confusion_matrix(rated, predicted)).all()
 
 
 def test_auc_of_unordered_classes_is_each_against_the_rest():
     random, scale = np.random.default_rng(0), Scale("unordered", tuple("abc"))
     classes, chances = random.integers(3, size=50), random.dirichlet(np.ones(3), 50)
-    own = replace(Scored.unanswered(scale, np.arange(50), np.arange(50), classes * 1.0), rank=chances)
+    own = replace(Scored.unanswered(scale, np.arange(50), np.arange(50), classes * 1.0), ranking=chances)
     expected = reference.roc_auc_score(classes, chances, multi_class="ovr")
     assert own.estimate(metrics.auc(own, scale)).value == pytest.approx(expected)
 
@@ -118,14 +120,16 @@ def test_any_answers_give_ordered_intervals_or_none(rows):
 def test_folds_keep_speakers_whole(rows, seed):
     speakers, labels = np.array([(0, 0), *rows]).T
     for scale in (TWO, Scale("unordered", tuple("abc"))):
-        assert (pd.Series(deal(speakers.astype(int), labels, scale, seed)).groupby(speakers).nunique() == 1).all()
+        assert (
+            pd.Series(assign_folds(speakers.astype(int), labels, scale, seed)).groupby(speakers).nunique() == 1
+        ).all()
 
 
 def test_folds_are_stratified_and_few_speakers_are_left_out_singly():
     classes = np.repeat([0.0, 1, np.nan], [40, 10, 30])
-    folds = deal(np.arange(80), classes, Scale("unordered", ("a", "b")), 0)
+    folds = assign_folds(np.arange(80), classes, Scale("unordered", ("a", "b")), 0)
     assert [set(np.bincount(folds[part])) for part in np.split(np.arange(80), [40, 50])] == [{4}, {1}, {3}]
-    assert sorted(deal(np.arange(12), np.arange(12.0), TWO, 0)) == list(range(12))
+    assert sorted(assign_folds(np.arange(12), np.arange(12.0), TWO, 0)) == list(range(12))
 
 
 def test_the_median_cut_lies_between_two_ratings():
@@ -135,7 +139,9 @@ def test_the_median_cut_lies_between_two_ratings():
 
 def test_change_follows_the_order_of_visits():
     clips = pd.DataFrame({"speaker": list("aaabb"), "visit": ["10", "1", "2", "1", "2"]})
-    change = measure_change(scored([30, 10, 20, 50, 40], [33, 10, 24, 50, 42], [0, 0, 0, 1, 1]), clips)
+    change = measure_change(
+        scored([30, 10, 20, 50, 40], [33, 10, 24, 50, 42], [0, 0, 0, 1, 1]), SimpleNamespace(clips=clips)
+    )
     assert sorted(zip(change.rated, change.predicted, strict=True)) == [(-10, -8), (10, 9), (10, 14)]
     assert change.smallest_detectable.value == pytest.approx(1.96 * np.sqrt((4 + 1 + 16) / 3))
 
@@ -164,13 +170,45 @@ def test_visits_with_no_sure_order_stay_as_listed(names):
 
 def test_an_audit_tells_a_model_that_hears_only_the_site_from_one_that_hears_more():
     site, own, noise = np.arange(60) % 2, *np.random.default_rng(0).normal(size=(2, 60))
-    rating, suspects = 3 * site + own, [("site", True, np.eye(2)[site])]
-    (audit,), beyond = audit_confounds(scored(rating, 3 * site + 0.1 * noise), suspects, TWO, 0)
+    rating, covariates = 3 * site + own, [Covariate("site", True, np.eye(2)[site])]
+    (audit,), beyond = audit_confounds(scored(rating, 3 * site + 0.1 * noise), covariates, TWO, 0)
     assert audit.found and beyond.lower < 0
-    assert audit_confounds(scored(rating, rating + 0.5 * noise), suspects, TWO, 0)[1].lower > 0.5
+    assert audit_confounds(scored(rating, rating + 0.5 * noise), covariates, TWO, 0)[1].lower > 0.5
 
 
 def test_thirty_idle_columns_raise_no_alarm():
     random = np.random.default_rng(0)
-    suspects = [(str(number), True, random.normal(size=(40, 1))) for number in range(30)]
-    assert not any(audit.found for audit in audit_confounds(noisy(40, seed=1), suspects, TWO, 0)[0])
+    covariates = [Covariate(str(number), True, random.normal(size=(40, 1))) for number in range(30)]
+    assert not any(audit.found for audit in audit_confounds(noisy(40, seed=1), covariates, TWO, 0)[0])
+
+
+def test_an_audit_that_finds_nothing_keeps_its_doubt():
+    noise = [Covariate(str(seed), True, np.random.default_rng(seed).normal(size=(12, 1))) for seed in range(2, 8)]
+    audits, _ = audit_confounds(noisy(12), noise, TWO, 0)
+    assert min(audit.r.value for audit in audits) == 0 and min(audit.r.upper for audit in audits) > 0.5
+
+
+def dimensions(own_heard, seed, speakers=120):
+    """Three skewed dimensions that share a severity, and a model that hears `own_heard` of what sets each apart."""
+    random = np.random.default_rng(seed)
+    severity, own = random.normal(size=speakers), 0.5 * random.normal(size=(3, speakers))
+    heard = severity + 0.4 * random.normal(size=speakers)
+    bends = [lambda value: value, lambda value: np.exp(0.6 * value), lambda value: -np.logaddexp(0, 2 * value)]
+    return {
+        name: scored(bend(severity + part), bend(heard + own_heard * part))
+        for name, bend, part in zip("abc", bends, own, strict=True)
+    }
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_one_severity_under_three_names_is_not_telling_them_apart(seed):
+    only_severity = dimensions(0, seed)
+    assert all(np.corrcoef(own.score, own.rating)[0, 1] > 0.6 for own in only_severity.values())
+    assert not any(own.found for own in measure_separation(only_severity).values())
+    assert all(own.found for own in measure_separation(dimensions(0.7, seed)).values())
+
+
+def test_dimensions_that_no_speaker_shares_cannot_be_compared():
+    first, second, _ = dimensions(1, 0).values()
+    found = measure_separation({"a": first.take(np.arange(60)), "b": second.take(np.arange(60, 120))})
+    assert not found["a"].r.known and not found["a"].found

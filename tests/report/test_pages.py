@@ -1,7 +1,6 @@
 import json
 import logging
 import sys
-from dataclasses import replace
 
 import pandas as pd
 import pytest
@@ -9,10 +8,6 @@ from browsers import UNREADABLE
 
 import weakspeech as ws
 from weakspeech.cli import main
-from weakspeech.evaluation.audits import Audit
-from weakspeech.evaluation.findings import Rival
-from weakspeech.evaluation.intervals import Estimate
-from weakspeech.report.verdicts import answers
 from weakspeech.synthesis import write_corpus
 
 MARKUP = "<img src=x onerror=alert(1)>$^&\"'"
@@ -140,46 +135,6 @@ def test_a_test_set_is_read_with_the_same_options(folder, tmp_path):
 
 
 def test_no_output_replaces_an_input(evaluation, folder):
-    assert run("evaluate", folder / "clips.csv", "--json", folder / "clips.csv") == 2
-    with pytest.raises(ws.InputError, match="inputs"):
+    assert run("evaluate", folder / "clips.csv", "--predictions", folder / "clips.csv") == 2
+    with pytest.raises(ws.InputError, match="a page is written as"):
         evaluation.save(folder / "clips.csv")
-
-
-@pytest.mark.parametrize(
-    ("r", "words"),
-    [((0.8, 0.6, 0.9), "follow the ratings"), ((0.6, -0.1, 0.9), "cannot tell"), ((0, -0.2, 0.2), "than chance:")],
-)
-def test_the_first_answer_rests_on_the_interval(evaluation, r, words):
-    findings = replace(evaluation.findings, levels={"visit": evaluation.metrics | {"r": Estimate(*r)}})
-    assert words in answers(findings)[0].sentence
-
-
-@pytest.mark.parametrize(
-    ("gain", "start"),
-    [
-        ((0.1, 0.02, 0.2), "Yes"),
-        ((0.1, -0.02, 0.2), "We cannot tell"),
-        ((0, -0.01, 0.01), "Not enough"),
-        ((-0.1, -0.2, -0.02), "No, it did harm"),
-    ],
-)
-def test_the_second_answer_rests_on_the_interval(evaluation, gain, start):
-    baselines = evaluation.findings.baselines | {"trusted_only": Rival({}, {"r": Estimate(*gain)})}
-    assert answers(replace(evaluation.findings, baselines=baselines))[1].sentence.startswith(start)
-
-
-@pytest.mark.parametrize(
-    ("r", "found", "beyond", "words"),
-    [
-        ((0, -0.2, 0.2), False, (), "The speech"),
-        ((0,), False, (), "The speech"),
-        ((0.3, -0.4, 0.8), False, (), "cannot tell for sure"),
-        ((0.6, 0.4, 0.8), True, (0.7, 0.5, 0.8), "still follows"),
-        ((0.6, 0.4, 0.8), True, (0.2, -0.1, 0.5), "cannot tell that the model hears"),
-        ((1, 1, 1), True, (), "too little else varies"),
-    ],
-)
-def test_the_third_answer_rests_on_the_interval(evaluation, r, found, beyond, words, monkeypatch):
-    monkeypatch.setattr("weakspeech.report.verdicts.AUDITED_SPEAKERS", 10)
-    audits = [Audit("site", True, Estimate(*r), Estimate(), found, Estimate())]
-    assert words in answers(replace(evaluation.findings, audits=audits, beyond_confounds=Estimate(*beyond)))[2].sentence

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import weakspeech as ws
-from weakspeech.cli.data_options import read_data, takes_corpus
+from weakspeech.cli.data_options import Per, read_data, takes_corpus
+from weakspeech.cli.flags import as_flags
 from weakspeech.cli.model_options import takes_compute, takes_config
 from weakspeech.cli.output import check_outputs, write_table
 from weakspeech.errors import InputError
@@ -27,6 +28,9 @@ def evaluate(
     json: Annotated[Path | None, typer.Option(help="Write every figure here.")] = None,
     predictions: Annotated[
         Path | None, typer.Option(help="Write each clip's score here, by a model that never heard its speaker.")
+    ] = None,
+    per: Annotated[
+        Per | None, typer.Option(help="Make each row of --predictions one such unit, with its rating and its fold.")
     ] = None,
     test: Annotated[
         list[str] | None,
@@ -57,7 +61,7 @@ def evaluate(
     check_suffix(json, JSON)
     check_suffix(predictions, TABLE)
     check_outputs([output, json, predictions], corpus.inputs, config.files, held_out.inputs if held_out else ())
-    evaluation = ws.evaluate(corpus, test=held_out, group=group, curves=curves, config=config, compute=compute)
+    evaluation = ws.evaluate(corpus, test=held_out, group=group, curves=curves, per=per, config=config, compute=compute)
     try:  # a closed pipe must not cost the files, nor a locked file the summary
         if json:
             evaluation.save_json(json)
@@ -66,6 +70,6 @@ def evaluate(
         if output:
             evaluation.save(output)
     finally:
-        print(evaluation)
+        print(as_flags(str(evaluation)))
     if output:
         print(f"The report is in {output}.", file=sys.stderr)

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from weakspeech.corpus.corpus import Corpus
 from weakspeech.corpus.tables.values import fold, to_number
-from weakspeech.evaluation.intervals import Estimate, Statistic, estimate
+from weakspeech.evaluation.intervals import LOG, Estimate, Statistic, estimate
 from weakspeech.evaluation.metrics import correlation
 from weakspeech.evaluation.scored import Scored
 
@@ -39,18 +40,22 @@ def in_order(visits: pd.DataFrame) -> pd.DataFrame:
     return visits.iloc[list(orders.pop())] if len(orders) == 1 else visits
 
 
-def measure_change(visits: Scored, clips: pd.DataFrame) -> Change | None:
+def measure_change(visits: Scored, corpus: Corpus) -> Change | None:
     """None where no speaker has two rated visits, or the model gives no score."""
-    table = clips.loc[visits.clip, ["speaker", "visit"]]
-    table = in_order(table.assign(rated=visits.rating, predicted=visits.score, cluster=visits.speaker))
-    steps = table.groupby("speaker")[["rated", "predicted"]].diff().assign(cluster=table.cluster).dropna()
+    table = corpus.clips.loc[visits.clip, ["speaker", "visit"]]
+    table = in_order(table.assign(rated=visits.rating, predicted=visits.score, person=visits.speaker))
+    steps = table.groupby("speaker")[["rated", "predicted"]].diff().assign(person=table.person).dropna()
     if steps.empty:
         return None
-    rated, predicted, speakers = (steps[name].to_numpy() for name in steps)
+    rated, predicted, people = steps.rated.to_numpy(), steps.predicted.to_numpy(), steps.person.to_numpy()
     ones = np.ones(len(steps))
-    terms = np.column_stack([ones, (predicted - rated) ** 2])
-    detectable = Statistic(terms, lambda sums: NORMAL_95 * np.sqrt(sums[:, 1] / sums[:, 0]), scale="log")
-    r = estimate(correlation(rated[:, None], predicted[:, None], ones), speakers, inflation=visits.inflation)
+    agreement = correlation(rated[:, None], predicted[:, None], ones)
+    squared_errors = np.column_stack([ones, (predicted - rated) ** 2])
+    detectable = Statistic(squared_errors, lambda sums: NORMAL_95 * np.sqrt(sums[:, 1] / sums[:, 0]), transform=LOG)
     return Change(
-        rated, predicted, len(np.unique(speakers)), r, estimate(detectable, speakers, inflation=visits.inflation)
+        rated=rated,
+        predicted=predicted,
+        speakers=len(np.unique(people)),
+        r=estimate(agreement, people, inflation=visits.inflation),
+        smallest_detectable=estimate(detectable, people, inflation=visits.inflation),
     )

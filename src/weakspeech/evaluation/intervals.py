@@ -3,31 +3,38 @@
 Every statistic is a function of sums over rows, so each speaker reduces to one row of sums.
 
 Shares (recall, accuracy, AUC) get a Bayesian bootstrap. A plain one says "100% to 100%" of eight speakers who were all
-right, so the lower bound is drawn with an added phantom speaker who is always wrong, and the upper with one who is
-always right. For one row a speaker and one phantom, that is the Clopper-Pearson interval.
+right, so the lower bound is drawn with an added pseudo-speaker who is always wrong, and the upper with one who is
+always right. For one row a speaker and one whole pseudo-speaker, that is the Clopper-Pearson interval.
 Other statistics get the jackknife and Student's t, on a scale where they are nearly normal.
 """
 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
+from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
 from weakspeech.grouping import pool, renumber
 
-DRAWS = 2000
+DRAWS = 2000  # a bound then moves by about a fiftieth of the interval's width from seed to seed
 MOST_CLUSTERS = 400  # more speakers are dealt into this many groups, which are as independent as they are
-FEWEST_SPEAKERS = 3
+FEWEST_SPEAKERS = 3  # for an interval
 NEARLY_ONE = 1 - 1e-9
 
-_SCALES: dict[str, tuple[Callable, Callable]] = {
-    "plain": (np.asarray, np.asarray),
-    "log": (lambda value: np.log(np.maximum(value, 1e-12)), np.exp),
-    "fisher": (lambda value: np.arctanh(np.clip(value, -NEARLY_ONE, NEARLY_ONE)), np.tanh),
-}
+
+class Transform(NamedTuple):
+    """To a scale on which a statistic is nearly normal, and back."""
+
+    forward: Callable
+    inverse: Callable
+
+
+IDENTITY = Transform(np.asarray, np.asarray)
+LOG = Transform(lambda value: np.log(np.maximum(value, 1e-12)), np.exp)
+FISHER_Z = Transform(lambda value: np.arctanh(np.clip(value, -NEARLY_ONE, NEARLY_ONE)), np.tanh)
 
 
 @dataclass(frozen=True)
@@ -42,13 +49,23 @@ class Estimate:
     def known(self) -> bool:
         return not math.isnan(self.value)
 
+    @property
+    def has_interval(self) -> bool:
+        return not math.isnan(self.lower)
+
+    @property
+    def excludes_zero(self) -> bool:
+        return self.lower > 0 or self.upper < 0
+
     def __format__(self, spec: str) -> str:
+        if not self.known:
+            return "-"
         value, lower, upper = (format(number, spec or "z.2f") for number in (self.value, self.lower, self.upper))
-        return "-" if not self.known else value if math.isnan(self.lower) else f"{value} ({lower} to {upper})"
+        return f"{value} ({lower} to {upper})" if self.has_interval else value
 
 
 @dataclass(frozen=True, eq=False)
-class Phantoms:
+class PseudoSpeakers:
     """Imagined speakers, each as a row of sums, and how much of a speaker each one is."""
 
     worst: np.ndarray
@@ -60,9 +77,17 @@ class Phantoms:
 class Statistic:
     terms: np.ndarray  # (rows, terms)
     of_sums: Callable[[np.ndarray], np.ndarray]  # from (draws, terms) to (draws,)
-    phantoms: Phantoms | None = None
-    scale: Literal["plain", "log", "fisher"] = "plain"
-    least_error: float = 0.0  # on that scale: a few speakers may agree by luck
+    pseudo_speakers: PseudoSpeakers | None = None  # for a share, which is bootstrapped
+    transform: Transform = IDENTITY
+    least_error: float = 0.0  # on the transformed scale: a few speakers may agree by luck
+
+    def evaluate(self, sums: np.ndarray) -> np.ndarray:
+        with np.errstate(invalid="ignore", divide="ignore"):
+            values = self.of_sums(sums)
+        return np.where(np.isinf(values), np.nan, values)
+
+    def value(self, speaker_sums: np.ndarray) -> float:
+        return float(self.evaluate(speaker_sums.sum(axis=0, keepdims=True))[0])
 
 
 def estimate(statistic: Statistic | None, speakers: np.ndarray, level: float = 0.95, inflation: float = 1) -> Estimate:
@@ -70,15 +95,14 @@ def estimate(statistic: Statistic | None, speakers: np.ndarray, level: float = 0
     if statistic is None or not len(speakers):
         return Estimate()
     sums = _speaker_sums(statistic.terms, speakers)
-    value = float(_apply(statistic, sums.sum(0, keepdims=True))[0])
+    value = statistic.value(sums)
     if len(sums) < FEWEST_SPEAKERS or math.isnan(value):
         return Estimate(value)
-    if statistic.phantoms:
-        lower, upper = _bootstrap(statistic, statistic.phantoms, sums, level, inflation)
+    if statistic.pseudo_speakers:
+        lower, upper = _bootstrap(statistic, statistic.pseudo_speakers, sums, level, inflation)
     else:
-        forth, back = _SCALES[statistic.scale]
-        reach = np.sqrt(inflation) * _reach(_jackknife(statistic, sums), statistic, level)
-        lower, upper = back(forth(value) + np.array([-reach, reach]))
+        half_width = np.sqrt(inflation) * _half_width(_jackknife(statistic, sums), statistic, level)
+        lower, upper = _around(value, half_width, statistic.transform)
     return Estimate(value, float(np.minimum(lower, value)), float(np.maximum(upper, value)))
 
 
@@ -88,28 +112,41 @@ def difference(
     """The first less the second, where both are of the same rows, with a paired 95% interval."""
     if first is None or second is None:
         return Estimate()
-    if first.phantoms and second.phantoms:
-        width, ours, theirs = first.terms.shape[1], first.phantoms, second.phantoms
-        paired = Statistic(
-            np.hstack([first.terms, second.terms]),
-            lambda sums: first.of_sums(sums[:, :width]) - second.of_sums(sums[:, width:]),
-            Phantoms(np.hstack([ours.worst, theirs.best]), np.hstack([ours.best, theirs.worst]), ours.mass),
-        )
+    if first.pseudo_speakers and second.pseudo_speakers:
+        paired = _paired_shares(first, second, first.pseudo_speakers, second.pseudo_speakers)
         return estimate(paired, speakers, inflation=inflation)
 
-    (forth, back), pair = _SCALES[first.scale], (first, second)
-    sums = [_speaker_sums(own.terms, speakers) for own in pair]
-    one, other = (float(_apply(own, part.sum(0, keepdims=True))[0]) for own, part in zip(pair, sums, strict=True))
-    if len(sums[0]) < FEWEST_SPEAKERS or math.isnan(one - other):
-        return Estimate(one - other)
-    influences = np.array([_jackknife(own, part) for own, part in zip(pair, sums, strict=True)])
-    together = np.corrcoef(influences)[0, 1] if (influences.std(1) > 1e-9).all() else 0.0
-    our_reach, their_reach = (_reach(values, own, 0.95) for values, own in zip(influences, pair, strict=True))
-    reach = np.sqrt(inflation * max(our_reach**2 + their_reach**2 - 2 * together * our_reach * their_reach, 0))
-    # That is the gap's reach on the statistics' own scale. Either may be the one that is off, so take the wider case.
-    ends = [back(forth(one) + side * reach) - other for side in (-1, 1)]
-    ends += [one - back(forth(other) + side * reach) for side in (-1, 1) if their_reach]
-    return Estimate(one - other, float(np.min(ends)), float(np.max(ends)))
+    first_sums, second_sums = _speaker_sums(first.terms, speakers), _speaker_sums(second.terms, speakers)
+    first_value, second_value = first.value(first_sums), second.value(second_sums)
+    gap = first_value - second_value
+    if len(first_sums) < FEWEST_SPEAKERS or math.isnan(gap):
+        return Estimate(gap)
+
+    influences = np.array([_jackknife(first, first_sums), _jackknife(second, second_sums)])
+    both_vary = (influences.std(axis=1) > 1e-9).all()
+    correlation = np.corrcoef(influences)[0, 1] if both_vary else 0.0
+    first_width, second_width = _half_width(influences[0], first, 0.95), _half_width(influences[1], second, 0.95)
+    squared_width = first_width**2 + second_width**2 - 2 * correlation * first_width * second_width
+    half_width = np.sqrt(inflation * max(squared_width, 0))
+    # That is on the transformed scale. Either statistic may be the one that is off, so take the wider case.
+    ends = list(_around(first_value, half_width, first.transform) - second_value)
+    if second_width:
+        ends += list(first_value - _around(second_value, half_width, first.transform))
+    return Estimate(gap, float(np.min(ends)), float(np.max(ends)))
+
+
+def _paired_shares(first: Statistic, second: Statistic, ours: PseudoSpeakers, theirs: PseudoSpeakers) -> Statistic:
+    """The worst pseudo-speaker for a difference is one whom the first gets wrong and the second right."""
+    width = first.terms.shape[1]
+    return Statistic(
+        np.hstack([first.terms, second.terms]),
+        lambda sums: first.of_sums(sums[:, :width]) - second.of_sums(sums[:, width:]),
+        PseudoSpeakers(np.hstack([ours.worst, theirs.best]), np.hstack([ours.best, theirs.worst]), ours.mass),
+    )
+
+
+def _around(value: float, half_width: float, transform: Transform) -> np.ndarray:
+    return transform.inverse(transform.forward(value) + np.array([-half_width, half_width]))
 
 
 def _jackknife(statistic: Statistic, sums: np.ndarray) -> np.ndarray:
@@ -117,34 +154,37 @@ def _jackknife(statistic: Statistic, sums: np.ndarray) -> np.ndarray:
 
     A speaker is halved, not left out: with skewed ratings, losing the one severe speaker overstates the error.
     """
-    halved = _SCALES[statistic.scale][0](_apply(statistic, sums.sum(0) - sums / 2))
-    return halved * (2 * len(sums) - 1) / np.sqrt(len(sums) - 1)
+    with_each_halved = statistic.evaluate(sums.sum(axis=0) - sums / 2)
+    return statistic.transform.forward(with_each_halved) * (2 * len(sums) - 1) / np.sqrt(len(sums) - 1)
 
 
-def _reach(influences: np.ndarray, statistic: Statistic, level: float) -> float:
-    """Half of the interval."""
-    tail = (1 + level) / 2
-    return np.maximum(stdtrit(len(influences) - 1, tail) * influences.std(), ndtri(tail) * statistic.least_error)
+def _half_width(influences: np.ndarray, statistic: Statistic, level: float) -> float:
+    upper_tail = (1 + level) / 2
+    by_jackknife = stdtrit(len(influences) - 1, upper_tail) * influences.std()
+    return np.maximum(by_jackknife, ndtri(upper_tail) * statistic.least_error)
 
 
 def _speaker_sums(terms: np.ndarray, speakers: np.ndarray) -> np.ndarray:
     clusters = renumber(speakers)
     if clusters.max() >= MOST_CLUSTERS:
-        clusters = np.random.default_rng(0).permutation(clusters.max() + 1)[clusters] % MOST_CLUSTERS
+        places = np.random.default_rng(0).permutation(clusters.max() + 1)
+        clusters = places[clusters] % MOST_CLUSTERS
     return pool(terms.astype(float), clusters) * np.bincount(clusters)[:, None]
 
 
-def _apply(statistic: Statistic, sums: np.ndarray) -> np.ndarray:
-    with np.errstate(invalid="ignore", divide="ignore"):
-        values = statistic.of_sums(sums)
-    return np.where(np.isinf(values), np.nan, values)
-
-
 def _bootstrap(
-    statistic: Statistic, phantoms: Phantoms, sums: np.ndarray, level: float, inflation: float
+    statistic: Statistic, pseudo: PseudoSpeakers, sums: np.ndarray, level: float, inflation: float
 ) -> tuple[float, float]:
-    random = np.random.default_rng(0)
-    drawn = random.standard_gamma(1 / inflation, (DRAWS, len(sums))) @ sums
-    shares = random.standard_gamma(phantoms.mass, (DRAWS, len(phantoms.worst)))
-    low, high = (_apply(statistic, drawn + shares @ own) for own in (phantoms.worst, phantoms.best))
-    return float(np.quantile(low, (1 - level) / 2)), float(np.quantile(high, (1 + level) / 2))
+    drawn_sums = _gamma_weights(1 / inflation, len(sums), seed=0) @ sums
+    pseudo_weights = _gamma_weights(pseudo.mass, len(pseudo.worst), seed=1)
+    at_worst = statistic.evaluate(drawn_sums + pseudo_weights @ pseudo.worst)
+    at_best = statistic.evaluate(drawn_sums + pseudo_weights @ pseudo.best)
+    return float(np.quantile(at_worst, (1 - level) / 2)), float(np.quantile(at_best, (1 + level) / 2))
+
+
+@lru_cache(maxsize=32)
+def _gamma_weights(shape: float, speakers: int, seed: int) -> np.ndarray:
+    """(draws, speakers). They are kept, since drawing them costs ten times as much as using them."""
+    weights = np.random.default_rng(seed).standard_gamma(shape, (DRAWS, speakers))
+    weights.flags.writeable = False
+    return weights

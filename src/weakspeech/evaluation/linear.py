@@ -1,64 +1,82 @@
 """The plain linear model behind the probe, the rules' baseline and the audits."""
 
+from dataclasses import replace
+
 import numpy as np
+from sklearn.linear_model import ridge_regression
 
 from weakspeech.corpus.ratings.scale import Scale
-from weakspeech.evaluation.scored import Scored, class_of
-from weakspeech.grouping import renumber
+from weakspeech.estimators.cross_validation import cross_val_predict, deal_folds
+from weakspeech.evaluation.scored import Scored
 
 PENALTIES = np.geomspace(1e-4, 10, 11)  # as shares of the features' total variance
 INNER_FOLDS = 5
-MOST_DIMENSIONS = 256
-LIMIT_SD = 4
+LIMIT_SD = 4  # so that one wild value does not decide a fit
 
 
 def standardised(values: np.ndarray, reference: np.ndarray) -> np.ndarray:
-    """Standard scores by the `reference` rows' statistics. A missing value becomes the mean."""
-    present = np.isfinite(reference)
-    counts = present.sum(0).clip(1).astype(reference.dtype)
-    mean = np.where(present, reference, 0).sum(0) / counts
-    deviation = np.sqrt((np.where(present, reference - mean, 0) ** 2).sum(0) / counts)
+    """Standard scores by the `reference` rows' statistics. A missing value becomes the mean, and a constant 0."""
+    if not np.isfinite(reference).all():
+        reference = np.ma.masked_invalid(reference)
+    mean = np.ma.filled(reference.mean(axis=0), 0)
+    deviation = np.ma.filled(reference.std(axis=0), 0)
     deviation[deviation <= 1e-5 * (1 + np.abs(mean))] = np.inf
-    return np.nan_to_num((values - mean) / deviation).clip(-LIMIT_SD, LIMIT_SD)
+    scores = (values - mean) / deviation
+    scores[np.isnan(scores)] = 0
+    return scores.clip(-LIMIT_SD, LIMIT_SD)
 
 
-def guess(
-    known: Scored,
+def ridge_answers(
+    training: Scored,
     features: np.ndarray,
-    new: Scored,
-    new_features: np.ndarray,
+    test: Scored,
+    test_features: np.ndarray,
     scale: Scale,
     penalties: np.ndarray = PENALTIES,
 ) -> Scored:
-    """Answer `new` by ridge regression on `known`, with the penalty chosen on its held-out speakers.
+    """Answer `test` by ridge regression, with the penalty chosen on held-out training speakers.
 
-    Named classes weigh equally. Ranks leave out the intercept, which would only tell of the ratings held out.
+    Named classes weigh equally.
     """
-    if min(features.shape) > MOST_DIMENSIONS:
-        from sklearn.utils.extmath import randomized_svd
+    weights = np.ones(len(training))
+    if scale.kind != "numeric":
+        weights = 1 / np.bincount(training.rated_class)[training.rated_class]
 
-        basis = randomized_svd(features, MOST_DIMENSIONS, n_iter=1, random_state=0)[2].T
-        features, new_features = features @ basis, new_features @ basis
-    weight = np.ones(len(known)) if scale.kind == "numeric" else 1 / np.bincount(known.rated_class)[known.rated_class]
-    inner, errors = renumber(known.speaker) % INNER_FOLDS, np.zeros(len(penalties))
-    for out in (inner == number for number in np.unique(inner) if inner.any() and len(penalties) > 1):
-        guessed = _ridge(features[~out], known.target[~out], weight[~out], features[out], penalties)
-        errors += ((guessed - known.target[out]) ** 2).sum(2) @ weight[out]
-    both = np.vstack([features, new_features])
-    fitted = _ridge(features, known.target, weight, both, penalties)[errors.argmin()]
-    answers = fitted[len(known) :]
-    rank = answers - fitted.mean(0)
+    def fit_predict(fitted: np.ndarray, held_out: np.ndarray) -> np.ndarray:
+        return _ridge_path(features[fitted], training.target[fitted], weights[fitted], features[held_out], penalties)
+
+    best = 0
+    if len(penalties) > 1 and training.speakers > 1:
+        predicted = cross_val_predict(fit_predict, deal_folds(training.speaker, INNER_FOLDS))
+        squared_errors = ((predicted - training.target[:, None]) ** 2).sum(axis=2)
+        best = (weights @ squared_errors).argmin()
+
+    all_features = np.vstack([features, test_features])
+    predicted = _ridge_path(features, training.target, weights, all_features, penalties[[best]])[:, 0]
+    answers = predicted[len(training) :]
     if scale.kind == "unordered":
-        return new.answered(rank, new.score, answers.argmax(1))
-    return new.answered(rank, answers[:, 0], class_of(scale, answers[:, 0]))
+        answered = replace(test, ranking=answers, predicted_class=answers.argmax(axis=1))
+    else:
+        answered = test.with_scores(answers[:, 0], scale)
+    return answered.with_fold_mean(predicted.mean(axis=0))
 
 
-def _ridge(
-    features: np.ndarray, target: np.ndarray, weight: np.ndarray, new: np.ndarray, penalties: np.ndarray
+def _ridge_path(
+    features: np.ndarray, target: np.ndarray, weights: np.ndarray, new_features: np.ndarray, penalties: np.ndarray
 ) -> np.ndarray:
-    """(penalties, new rows, outputs)."""
-    weight = weight / weight.sum()
-    centre, intercept, root = weight @ features, weight @ target, np.sqrt(weight)[:, None]
-    left, singular, right = np.linalg.svd(root * (features - centre), full_matrices=False)
-    gains = singular / (singular**2 + penalties[:, None] * (singular @ singular) + 1e-12)
-    return intercept + ((new - centre) @ right.T) @ (gains[:, :, None] * (left.T @ (root * (target - intercept))))
+    """(new rows, penalties, outputs)."""
+    weights = weights / weights.sum()
+    feature_means, target_means = weights @ features, weights @ target
+    centred = features - feature_means
+    total_variance = weights @ (centred**2).sum(axis=1)
+    outputs = target.shape[1]
+    coefficients = ridge_regression(
+        centred,
+        np.tile(target - target_means, len(penalties)),
+        np.repeat(penalties * total_variance + 1e-12, outputs),
+        sample_weight=weights,
+        solver="svd",
+        check_input=False,
+    )
+    deviations = (new_features - feature_means) @ np.atleast_2d(coefficients).T
+    return target_means + deviations.reshape(len(new_features), len(penalties), outputs)

@@ -1,7 +1,7 @@
 """Ratings beside what a model made of them: the table that every metric reads."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Self
 
 import numpy as np
@@ -19,13 +19,14 @@ class Scored:
     """One row a rated unit. NaN where a model has no such output."""
 
     clip: np.ndarray  # the unit's first clip
-    speaker: np.ndarray  # speakers who share audio have one number
+    speaker: np.ndarray  # speakers who may be one person have one number
     fold: np.ndarray
     weight: np.ndarray  # under 1 where several rows carry one rating
     rating: np.ndarray  # a number, or the index of a class
     rated_class: np.ndarray
     target: np.ndarray  # (rows, 1) ratings or, for unordered classes, (rows, classes) indicators
-    rank: np.ndarray  # the model's answer to `target`, of which only differences between rows mean anything
+    ranking: np.ndarray  # the model's answer to `target`, of which only differences between rows are used
+    fold_mean: np.ndarray  # the mean `ranking` that the row's model gives to one set of units; see `centred`
     score: np.ndarray
     lower: np.ndarray
     upper: np.ndarray
@@ -48,23 +49,56 @@ class Scored:
         return estimate(statistic, self.speaker, level, self.inflation)
 
     def take(self, rows: np.ndarray) -> Self:
-        return type(self)(*(part[rows] for part in vars(self).values()))
+        return type(self)(*(column[rows] for column in vars(self).values()))
 
-    def answered(self, rank: np.ndarray, score: np.ndarray, predicted_class: np.ndarray) -> Self:
-        return replace(self, rank=rank, score=score, predicted_class=predicted_class)
+    def centred(self) -> Self:
+        """With each fold's own mean taken out of its rankings, for comparing models.
+
+        A model leans towards the mean of its training ratings, which falls when a high rating is held out. Pooled
+        folds therefore rank a weak model below chance, which would exaggerate a better one's lead over it.
+        """
+        return replace(self, ranking=self.ranking - self.fold_mean, fold_mean=np.zeros_like(self.fold_mean))
+
+    def with_fold_mean(self, mean: np.ndarray) -> Self:
+        return replace(self, fold_mean=np.broadcast_to(mean, self.ranking.shape))
+
+    def with_scores(self, score: np.ndarray, scale: Scale) -> Self:
+        """Answered by these numbers on the ratings' scale."""
+        return replace(self, ranking=score[:, None], score=score, predicted_class=class_of(scale, score))
 
     @classmethod
     def unanswered(cls, scale: Scale, clip: np.ndarray, speaker: np.ndarray, rating: np.ndarray) -> Self:
-        rated_class, blank = class_of(scale, rating), np.full(len(clip), np.nan)
-        target = np.eye(len(scale.classes))[rated_class] if scale.kind == "unordered" else rating[:, None]
-        answers = target * 0, blank, blank, blank, rated_class * 0, np.full((len(clip), len(scale.classes)), np.nan)
-        return cls(clip, speaker, clip * 0, np.ones(len(clip)), rating, rated_class, target, *answers)
+        rows, classes = len(clip), len(scale.classes)
+        rated_class = class_of(scale, rating)
+        target = np.eye(classes)[rated_class] if scale.kind == "unordered" else rating[:, None]
+        blank = np.full(rows, np.nan)
+        return cls(
+            clip=clip,
+            speaker=speaker,
+            fold=np.zeros(rows, int),
+            weight=np.ones(rows),
+            rating=rating,
+            rated_class=rated_class,
+            target=target,
+            ranking=np.zeros_like(target),
+            fold_mean=np.zeros_like(target),
+            score=blank,
+            lower=blank,
+            upper=blank,
+            predicted_class=np.zeros(rows, int),
+            probabilities=np.full((rows, classes), np.nan),
+        )
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
         """In the corpus's order, so that two models' rows pair up."""
-        joined = cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
-        return joined.take(np.argsort(joined.clip))
+        columns = {field.name: np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)}
+        return cls(**columns).take(np.argsort(columns["clip"]))
+
+
+def on_common_rows(first: Scored, second: Scored) -> tuple[Scored, Scored]:
+    """Of the units that both models could score."""
+    return first.take(np.isin(first.clip, second.clip)), second.take(np.isin(second.clip, first.clip))
 
 
 def class_of(scale: Scale, values: np.ndarray) -> np.ndarray:
@@ -76,7 +110,11 @@ def class_of(scale: Scale, values: np.ndarray) -> np.ndarray:
 def median_cut(ratings: np.ndarray) -> float:
     """A round number near the middle of the gap that divides the ratings most evenly."""
     values, counts = np.unique(ratings, return_counts=True)
-    gap = np.abs(np.cumsum(counts)[:-1] - len(ratings) / 2).argmin()
+    counts_below_gaps = np.cumsum(counts)[:-1]
+    gap = np.abs(counts_below_gaps - len(ratings) / 2).argmin()
     low, high = values[gap : gap + 2].tolist()
-    middles = (round((low + high) / 2, digits) for digits in range(12))
-    return next((cut for cut in middles if abs(2 * cut - low - high) < (high - low) / 2), high)
+    middle = (low + high) / 2
+    for digits in range(12):
+        if abs(round(middle, digits) - middle) < (high - low) / 4:
+            return round(middle, digits)
+    return high

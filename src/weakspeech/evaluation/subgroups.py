@@ -1,23 +1,24 @@
 """The model within each site, sex, age band or diagnosis, since pooled groups flatter it."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from weakspeech.evaluation.audits import FALSE_ALARMS, numbers_in
-from weakspeech.evaluation.cohort import Cohort
+from weakspeech.corpus.ratings.scale import Scale
+from weakspeech.evaluation.audits import FALSE_ALARMS
+from weakspeech.evaluation.dataset import Dataset
 from weakspeech.evaluation.intervals import FEWEST_SPEAKERS, Estimate
-from weakspeech.evaluation.metrics import METRICS
+from weakspeech.evaluation.metadata import audited_columns, numbers_in
+from weakspeech.evaluation.metrics import METRICS, bias
 from weakspeech.evaluation.scored import Scored
 from weakspeech.evaluation.splits import spellings
 from weakspeech.grouping import first_of
 
 SHOWN = ("r", "mae", "bias", "uar", "accuracy")
-MOST_GROUPS = 12
-BANDS = 3
-NOTABLE_BIAS_SD = 0.25
+MOST_GROUPS = 12  # of one column, for the table to stay readable
+BANDS = 3  # into which numbers such as age are divided
+NOTABLE_BIAS_SD = 0.25  # of the ratings
 
 
 @dataclass(frozen=True)
@@ -30,38 +31,47 @@ class Subgroup:
     biased: bool  # surely and notably, allowing for the number of groups
 
 
-def measure_subgroups(cohort: Cohort, scored: Scored) -> list[Subgroup]:
-    groups = [
-        (column, name, scored.take(rows))
-        for column in (*cohort.whole.metadata, *["task"] * (cohort.whole.rated_per == "clip"))
-        for name, rows in _groups(unit_values(cohort, scored, column), scored.speaker)
-    ]
-    found = []
-    for column, name, own in groups:
-        figures = {metric: own.estimate(METRICS[metric](own, cohort.scale)) for metric in SHOWN}
-        bias = own.estimate(METRICS["bias"](own, cohort.scale), 1 - FALSE_ALARMS / len(groups))
-        biased = bias.lower * bias.upper > 0 and abs(bias.value) > NOTABLE_BIAS_SD * scored.rating.std()
-        mean = np.nan if cohort.scale.kind == "unordered" else float(own.rating.mean())
-        found.append(Subgroup(column, name, own.speakers, mean, figures, bool(biased)))
-    return found
+def unit_metadata(dataset: Dataset) -> pd.DataFrame:
+    """For each clip, its rated unit's value in each column, or "" where the unit's clips differ."""
+    corpus = dataset.corpus
+    columns = audited_columns(corpus) + (["task"] if corpus.rated_per == "clip" else [])
+    table = pd.DataFrame({column: corpus.text(column) for column in columns}, corpus.clips.index)
+    if not columns:
+        return table
+    is_steady = table.groupby(dataset.units[corpus.rated_per]).transform("nunique") == 1
+    return table.where(is_steady, "")
 
 
-def unit_values(cohort: Cohort, scored: Scored, column: str) -> pd.Series:
-    """Each rated unit's value, or "" where its clips differ."""
-    values = cohort.whole.text(column)
-    steady = values.groupby(cohort.units(cohort.whole.rated_per)).transform("nunique") == 1
-    return values.where(steady, "").iloc[scored.clip].reset_index(drop=True)
+def measure_subgroups(
+    scored: Scored, metadata: pd.DataFrame, scale: Scale
+) -> tuple[list[Subgroup], dict[str, list[str]]]:
+    """The groups that are large enough to measure, and for each column the names of those that are left out."""
+    measured, omitted = [], {}
+    for column in metadata:
+        groups = _groups(metadata[column].iloc[scored.clip].reset_index(drop=True))
+        groups = {name: scored.take(rows) for name, rows in groups.items() if len(rows) < len(scored)}
+        sizes = pd.Series({name: own.speakers for name, own in groups.items()}, dtype=int)
+        kept = sizes[sizes >= FEWEST_SPEAKERS].nlargest(MOST_GROUPS).index
+        measured += [(column, name, own) for name, own in groups.items() if name in kept]
+        if len(kept) < len(groups):
+            omitted[column] = [name for name in groups if name not in kept]
+
+    subgroups = []
+    for column, name, own in measured:
+        figures = {metric: own.estimate(METRICS[metric](own, scale)) for metric in SHOWN}
+        corrected = own.estimate(bias(own, scale), level=1 - FALSE_ALARMS / len(measured))
+        is_biased = corrected.excludes_zero and abs(corrected.value) > NOTABLE_BIAS_SD * scored.rating.std()
+        mean_rating = np.nan if scale.kind == "unordered" else float(own.rating.mean())
+        subgroups.append(Subgroup(column, name, own.speakers, mean_rating, figures, bool(is_biased)))
+    return subgroups, omitted
 
 
-def _groups(values: pd.Series, speakers: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
-    """The largest groups of a column that divides the units, or bands of equal size where it holds numbers."""
-    if (numbers := numbers_in(values)) is not None:
+def _groups(values: pd.Series) -> dict[str, np.ndarray]:
+    """The rows of each value or, where the column holds numbers, of bands of equal size."""
+    numbers = numbers_in(values)
+    if numbers is not None:
         bands = numbers.groupby(pd.qcut(numbers, BANDS, labels=False, duplicates="drop"))
-        members = {f"{own.min():g} to {own.max():g}": own.index.to_numpy() for _, own in bands}
-    else:
-        levels = spellings(values)
-        spelt = values.to_numpy(object)[first_of(levels)][levels]
-        members = {name: rows for name, rows in values.groupby(spelt).indices.items() if name}
-    sizes = pd.Series({name: len(np.unique(speakers[rows])) for name, rows in members.items()}, dtype=int)
-    kept = sizes[sizes >= FEWEST_SPEAKERS].nlargest(MOST_GROUPS).index
-    yield from ((name, rows) for name, rows in members.items() if name in kept and len(rows) < len(values))
+        return {f"{band.min():g} to {band.max():g}": band.index.to_numpy() for _, band in bands}
+    levels = spellings(values)
+    first_spelling = values.to_numpy(object)[first_of(levels)][levels]
+    return {name: rows for name, rows in values.groupby(first_spelling).indices.items() if name}

@@ -68,17 +68,21 @@ def prepare(features: Features, config: Config, *, to_rate_per: Unit | None = No
     corpus = features.corpus
     is_rated = bool(corpus.rated.any() or to_rate_per)
     units = renumber(features.units(to_rate_per or (corpus.rated_per if is_rated else "clip")))
-    measures, language = features.measures, features.method.language
-    visits = features.units("visit")
-    evidence = Evidence(features.stretches, measures.table, language, measures.embedding, visits, config.compute)
-    scale = first_scale(corpus, config)
-    votes = cast_votes(config.rules_in_use, evidence, scale, is_rated=is_rated, target=config.target)
+    votes = votes_on(features, config, is_rated=is_rated)
     weak = weak_labels(votes, features.tasks, is_rated=is_rated)
     design = None
     if config.model == "default":
         space = fit_space(features, config.priors, config.compute)
         design = build_design(space, features, units, distinct_people(features), weak, config)
     return TrainingSet(features, units, votes, weak, describe_cohort(features, config.priors), design)
+
+
+def votes_on(features: Features, config: Config, *, is_rated: bool) -> VoteMatrix:
+    measures, language = features.measures, features.method.language
+    visits = features.units("visit")
+    evidence = Evidence(features.stretches, measures.table, language, measures.embedding, visits, config.compute)
+    scale = first_scale(features.corpus, config)
+    return cast_votes(config.rules_in_use, evidence, scale, is_rated=is_rated, target=config.target)
 
 
 def with_votes(training: TrainingSet, votes: VoteMatrix, config: Config) -> TrainingSet:

@@ -9,13 +9,12 @@ import pandas as pd
 
 from weakspeech.corpus.corpus import Corpus
 from weakspeech.evaluation.change import in_order
-from weakspeech.evaluation.trial import quietly
 from weakspeech.features.acoustics import DESCRIPTIONS
 from weakspeech.features.workers import LOCAL, Compute
 from weakspeech.files import StrPath
 from weakspeech.pipeline.model import Model
 from weakspeech.report.page import places, render, write_text
-from weakspeech.rules.builtin import default_rules, is_vowel
+from weakspeech.rules.builtin import default_rules
 
 _VOICE = ("cpps_db", "hnr_db", "jitter_pct", "shimmer_pct")
 MAIN_MEASURES = {
@@ -77,11 +76,9 @@ def explain(model: Model, corpus: Corpus, *, compute: Compute = LOCAL) -> Explan
     named = clips[[column for column in clips if column not in corpus.metadata]]
     named = named.assign(speaker=clips.speaker.where(clips.speaker != "", alone))
     corpus = replace(corpus, clips=named, given=("speaker", "visit"))
-    visits = model.predict(corpus, "visit", compute=compute)
-    with quietly():  # the unusable clips have just been listed
-        measures = model.measure(corpus, compute)
-    table = measures.table[measures.usable]
-    means = table.groupby([np.where(is_vowel(table), "vowel", "speech"), corpus.units("visit")[measures.usable]]).mean()
+    features = model.extract_features(corpus, compute=compute)
+    visits = model.score(features, compute=compute).table("visit")
+    means = features.measures.table.groupby([features.kinds, features.units("visit")]).mean()
     return Explanation(model, visits, means, corpus.inputs)
 
 

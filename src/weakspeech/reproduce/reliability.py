@@ -15,7 +15,7 @@ from weakspeech.corpus.ratings.scale import Scale, find_scale
 from weakspeech.corpus.wording import count
 from weakspeech.errors import InputError
 from weakspeech.estimators.reliability.classifier import ReliabilityAwareClassifier
-from weakspeech.evaluation.splits import deal
+from weakspeech.evaluation.splits import assign_folds
 from weakspeech.features.acoustics import PAPER_FAMILIES
 from weakspeech.features.workers import LOCAL, Compute
 from weakspeech.pipeline.papers.class_weights import unit_weights
@@ -59,7 +59,7 @@ def reproduce_reliability(
     clips = measured_clips(corpus.select(corpus.clips.label.notna().to_numpy()), scale, compute)
     labels, weights = clips.label.to_numpy(), unit_weights(clips.unit.to_numpy())
     _check_classes(clips, scale, corpus.name)
-    folds = deal(
+    folds = assign_folds(
         clips.person.to_numpy(), labels, Scale("ordered", scale.classes), seed, QUICK_FOLDS if quick else FOLDS
     )
     cells = [(own, model) for own in FEATURE_SETS for model in MODELS]

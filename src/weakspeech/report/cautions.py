@@ -1,0 +1,100 @@
+"""The report's warnings. docs/evaluation.md lists their codes."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from weakspeech.corpus.wording import count, quoted
+from weakspeech.evaluation.dataset import Dataset
+from weakspeech.evaluation.results import DimensionResults, Results
+from weakspeech.report.page import places
+from weakspeech.report.summary import gain_tone
+from weakspeech.report.wording import BASELINES, SHORT_NAMES, signed, source
+from weakspeech.rules.rule import SIGN
+
+FEW_SPEAKERS = 10
+PROMISED_COVERAGE = 0.9
+MOST_NAMED = 6
+
+
+@dataclass(frozen=True)
+class Caution:
+    code: str
+    message: str
+
+
+def all_cautions(results: Results) -> list[Caution]:
+    """With several dimensions, each of a dimension's own begins with its name."""
+    cautions = []
+    for dimension in results.dimensions:
+        prefix = f"{dimension.name}: " if len(results.dimensions) > 1 else ""
+        cautions += [replace(own, message=prefix + own.message) for own in of_dimension(dimension)]
+    return cautions + list(of_dataset(results.dataset))
+
+
+def of_dimension(results: DimensionResults) -> list[Caution]:
+    return [*_of_the_model(results), *_of_the_ratings(results)]
+
+
+def of_dataset(dataset: Dataset) -> Iterator[Caution]:
+    speakers = dataset.corpus.clips.speaker
+    if len(pairs := dataset.duplicates):
+        names = speakers.to_numpy(object)[pairs[["first", "second"]].to_numpy()]
+        tied = dict.fromkeys(names[names[:, 0] != names[:, 1]].ravel())
+        who = f" The speakers {quoted(tied, MOST_NAMED)} share audio, so each was held out with its double."
+        message = f"The audio of {count(len(pairs), 'clip')} is also in another clip."
+        yield Caution("duplicate_audio", message + (who if tied else ""))
+    is_alike = speakers.groupby(dataset.corpus.people()).transform("nunique") > 1
+    if is_alike.any():
+        ids = quoted(speakers[is_alike].unique(), MOST_NAMED)
+        yield Caution("alike_ids", f"The ids {ids} look alike, so each was held out with its double, as one person.")
+    if unusable := int((~dataset.features.usable).sum()):
+        yield Caution("unusable", f"{count(unusable, 'clip')} could not be used, and no figure here counts them.")
+
+
+def _of_the_model(results: DimensionResults) -> Iterator[Caution]:
+    metric, headline = SHORT_NAMES[results.headline], results.metrics[results.headline]
+    if headline.lower <= results.chance:
+        yield Caution("chance", f"The model is not shown to be better than chance: {metric} {headline}.")
+    for name, baseline in results.baselines.items():
+        lead = baseline.difference[results.headline]
+        if name != "majority" and gain_tone(results, lead) == "bad":
+            message = f'The model is behind the baseline "{BASELINES[name][0]}": {metric} {signed(lead)}.'
+            yield Caution("baseline_better", message)
+    coverage = results.metrics["coverage"]
+    if coverage.upper < PROMISED_COVERAGE:
+        yield Caution("narrow_intervals", f"The 90% intervals hold only {coverage:.0%} of the ratings.")
+    for group in results.subgroups:
+        if group.biased:
+            bias = format(group.metrics["bias"], "+" + places(results.scored.rating.std()))
+            yield Caution("group_bias", f'Where {group.column} is "{group.name}", scores miss the ratings by {bias}.')
+    if results.unscored:
+        ratings = count(results.unscored, "rating")
+        yield Caution("unscored", f"The model would not judge the audio of {ratings}, and no figure here counts them.")
+
+
+def _of_the_ratings(results: DimensionResults) -> Iterator[Caution]:
+    for audit in results.audits:
+        if audit.found:
+            yield Caution("confound", f"The ratings can be partly guessed from {source(audit)} alone: r {audit.r}.")
+    if results.scored.speakers < FEW_SPEAKERS:
+        speakers = count(results.scored.speakers, "rated speaker")
+        yield Caution("few_speakers", f"Only {speakers} could be tested, so every interval is wide.")
+    if missing := [name for name in results.scale.classes if name not in results.classes]:
+        yield Caution("missing_class", f"No tested rating is in {quoted(missing)}, so nothing is known of that class.")
+
+    gap = results.unusable.rating_gap
+    if gap.excludes_zero and gap.value * SIGN[results.higher] > 0:
+        message = f"The unusable clips are the more severe ones (r {gap}), which flatters the model."
+        yield Caution("unusable_severe", message)
+    elif gap.excludes_zero and results.higher is None:
+        end = "higher" if gap.value > 0 else "lower"
+        yield Caution(
+            "unusable_uneven", f"The unusable clips have {end} ratings (r {gap}), so that end is less tested."
+        )
+
+    ratings = results.dimension.corpus.ratings
+    if ratings is not None and set(ratings.queue) - {"", "random"}:
+        drawn = "None was."
+        if results.random_share:
+            drawn = f"The {count(results.random_share.ratings, 'rating')} drawn at random are reported apart."
+        yield Caution("chosen_sample", f"Ratings not drawn at random are a biased sample. {drawn}")

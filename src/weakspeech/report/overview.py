@@ -1,0 +1,128 @@
+"""The opening sentences of the report. With several dimensions, each sums up the answers of the single ones."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from weakspeech.corpus.wording import count
+from weakspeech.evaluation.results import DimensionResults, Results
+from weakspeech.evaluation.separation import Separation
+from weakspeech.report import summary
+from weakspeech.report.wording import Answer, Tone, listed, source
+
+SEPARATION = "Does it tell the dimensions apart?"
+
+
+def answers(results: Results) -> list[Answer]:
+    dimensions = results.dimensions
+    by_dimension = [summary.answers(own, results.dataset) for own in dimensions]
+    if len(dimensions) == 1:
+        return by_dimension[0]
+    second = {own.name: found[1] for own, found in zip(dimensions, by_dimension, strict=True)}
+    apart = [separation(results.separation)] if results.separation else []
+    return [_accuracy(dimensions), *apart, _help(second), _confounds(dimensions)]
+
+
+def separation_status(own: Separation) -> str:
+    if own.found:
+        return "told apart"
+    return "severity only" if own.r.upper < summary.WEAK_CONFOUND and not own.r.lower > 0 else "cannot tell"
+
+
+def separation(found: dict[str, Separation]) -> Answer:
+    names: dict[str, list[str]] = defaultdict(list)
+    for name, own in found.items():
+        names[separation_status(own)].append(name)
+    apart, only_severity, unknown = names["told apart"], names["severity only"], names["cannot tell"]
+    if len(only_severity) == len(found):
+        sentence = "No, it only hears overall severity: among speakers of the same overall severity, no dimension's "
+        sentence += f"scores follow its ratings with a correlation above {summary.WEAK_CONFOUND}."
+        return Answer(SEPARATION, "bad", sentence)
+    if not apart:
+        sentence = "We cannot tell: among speakers of the same overall severity, no dimension's scores are shown to "
+        return Answer(SEPARATION, "unsure", sentence + "follow its ratings, so it may only hear overall severity.")
+
+    is_all = len(apart) == len(found)
+    sentence = (
+        f"{'Yes' if is_all else 'In part'}: among speakers of the same overall severity, its scores still follow "
+    )
+    sentence += (
+        f"the ratings of {_named(apart, len(found))}, with {_correlations([found[name].r.value for name in apart])}."
+    )
+    if only_severity:
+        sentence += f" For {listed(only_severity)} it hears little but overall severity."
+    if unknown:
+        sentence += f" We cannot tell for {listed(unknown)}."
+    return Answer(SEPARATION, "good" if is_all else "unsure", sentence)
+
+
+def _accuracy(dimensions: list[DimensionResults]) -> Answer:
+    skilled = [own for own in dimensions if summary.beats_chance(own)]
+    unskilled = [own.name for own in dimensions if summary.skill_is_ruled_out(own)]
+    unknown = [own.name for own in dimensions if own not in skilled and own.name not in unskilled]
+    speakers = sorted(own.scored.speakers for own in dimensions)
+    people = ("" if speakers[0] == speakers[-1] else f"{speakers[0]} to ") + count(speakers[-1], "speaker")
+
+    clauses = []
+    if skilled:
+        clause = f"the model's scores follow the ratings of {_named([own.name for own in skilled], len(dimensions))}"
+        if all(own.headline == "r" for own in skilled):
+            correlations = _correlations([own.metrics["r"].value for own in skilled])
+            clause += f", with {correlations}, where 1 is perfect and 0 is chance"
+        clauses.append(clause)
+    if unskilled:
+        clauses.append(f"the model is no better than chance for {_named(unskilled, len(dimensions))}")
+    if unknown:
+        clauses.append(f"we cannot tell whether it is better than chance for {_named(unknown, len(dimensions))}")
+    tone = _common_tone([summary.accuracy(own).tone for own in dimensions])
+    return Answer(summary.ACCURACY, tone, f"On {people} it had never heard, {'; '.join(clauses)}.")
+
+
+def _help(by_dimension: dict[str, Answer]) -> Answer:
+    question = next(iter(by_dimension.values())).question
+    if question == summary.ADAPTING:
+        start = "Against the model as it is, adapting"
+    else:
+        start = "Against the same model without rules, the labels that the rules gave to the audio"
+    clauses = []
+    for tone, effect in (("good", "helped"), ("bad", "did harm"), ("unsure", "made no difference that we can show")):
+        if names := [name for name, answer in by_dimension.items() if answer.tone == tone]:
+            clauses.append(f"{effect} for {_named(names, len(by_dimension))}")
+    tone = _common_tone([answer.tone for answer in by_dimension.values()])
+    return Answer(question, tone, f"{start} {', and '.join(clauses)}.")
+
+
+def _confounds(dimensions: list[DimensionResults]) -> Answer:
+    tone = _common_tone([summary.confounds(own).tone for own in dimensions])
+    found = list(dict.fromkeys(source(audit) for own in dimensions for audit in own.audits if audit.found))
+    if tone == "good":
+        sentence = "The speech, as far as we checked: nothing else that we tried predicts the ratings with a "
+        return Answer(summary.CONFOUNDS, tone, sentence + f"correlation above {summary.WEAK_CONFOUND}.")
+    if not found:
+        sentence = "We cannot tell: nothing else is shown to predict the ratings, but that is not ruled out either."
+        return Answer(summary.CONFOUNDS, tone, sentence)
+
+    confounded = [own for own in dimensions if any(audit.found for audit in own.audits)]
+    still = [own.name for own in confounded if own.beyond_confounds.lower > 0]
+    unknown = [own.name for own in confounded if own.name not in still]
+    sentence = f"Some of the ratings can be partly guessed from {listed(found)}."
+    if still:
+        sentence += " Among speakers who are alike in that, the model still follows the ratings of "
+        sentence += f"{_named(still, len(dimensions))}."
+    if unknown:
+        sentence += f" We cannot tell that it hears anything more for {_named(unknown, len(dimensions))}."
+    return Answer(summary.CONFOUNDS, "bad" if unknown else "unsure", sentence)
+
+
+def _named(names: Sequence[str], total: int) -> str:
+    if len(names) < total:
+        return listed(names)
+    return "both dimensions" if total == 2 else f"all {total} dimensions"
+
+
+def _correlations(values: list[float]) -> str:
+    lowest, highest = f"{min(values):.2f}", f"{max(values):.2f}"
+    return f"a correlation of {lowest}" if lowest == highest else f"correlations of {lowest} to {highest}"
+
+
+def _common_tone(tones: list[Tone]) -> Tone:
+    return tones[0] if len(set(tones)) == 1 else "unsure"
