@@ -42,6 +42,14 @@ INCLUSION = {
 }
 # Voice scales and diagnoses count up to worse. Intelligibility is scored both ways.
 HIGHER_IS_WORSE = {"voice": 0.95, "intelligibility": 0.5, "motor": 0.95}
+# The family that sets a dimension apart, by the dimension's name, and what a higher rating of it usually means.
+NAMED_FAMILIES = {
+    r"rough|^r$": ("roughness", "worse"),
+    r"breath|^b$": ("breathiness", "worse"),
+    r"strain|^s$": ("strain", "worse"),
+    r"fluen": ("timing", "better"),
+    r"intelligib|accuracy": ("recogniser", "better"),
+}
 
 
 @dataclass(frozen=True)
@@ -97,7 +105,7 @@ class Priors:
     fully_learnable: float = 0.4
     # With this many clips, a family's distilled score and its own measures count equally. Distillation removes a rule's
     # noise, but with few clips to learn from it loses the signal too.
-    distillation_clips: float = 0
+    distillation_clips: float = 200
     distillation_folds: int = 5
 
     # --- The Gaussian process ---
@@ -124,6 +132,9 @@ class Priors:
     most_specific_combinations: int = 40
     # The chance that any one family helps to set a dimension apart.
     specific_inclusion: float = 0.1
+    # The same for the family that the dimension's name points to.
+    named_families: Mapping[str, tuple[str, str]] = field(default_factory=NAMED_FAMILIES.copy)
+    named_inclusion: float = 0.9
 
     # --- Calibration ---
     # Each fold's model has seven eighths of the ratings, so its errors are near those of the final model.

@@ -1,5 +1,6 @@
 """Weak labels, distilled into linear functions of the features."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -97,3 +98,26 @@ def weak_reliability(weak: np.ndarray, expected: np.ndarray, tasks: np.ndarray) 
         log_reliable = -0.5 * (squared_errors / variance + np.log(variance))
         gamma, _ = e_step(log_reliable, log_unreliable, logit(rho)[tasks])
     return gamma
+
+
+def blend_with_inputs(
+    distilled: Distilled, points: np.ndarray, weak: np.ndarray, inputs: Sequence[Sequence[int]], priors: Priors
+) -> Distilled:
+    """Where a weak label is made of a few of the components, mix in its regression on those alone.
+
+    Distillation removes a rule's noise, but with few clips to learn from it loses the signal too. So the rule's own
+    inputs count for more, the smaller the corpus. `inputs` lists each weak label's components, if they are known.
+    """
+    weights, belief = distilled.weights.copy(), distilled.belief.copy()
+    spreads = (points @ weights.astype(np.float32)).std(axis=0) + 1e-12
+    share = priors.distillation_clips**2 / (priors.distillation_clips**2 + len(points) ** 2)
+    for column, components in enumerate(inputs):
+        voted = ~np.isnan(weak[:, column])
+        own, labels = points[:, components].astype(float), weak[voted, column]
+        if not own.any():
+            continue
+        direct = np.linalg.lstsq(own[voted], labels - labels.mean())[0]
+        weights[:, column] *= (1 - share) / spreads[column]
+        weights[components, column] += share * direct / ((own @ direct).std() + 1e-12)
+        belief[column] += share * (1 - belief[column])
+    return Distilled(weights, belief)

@@ -51,7 +51,7 @@ class Chooser:
         # The prior of the Gaussian process, at its middle settings, as one set of independent features.
         beliefs = [weak_prior(design.weak, config, "worse")]
         if len(corpus.dimensions) > 1:
-            beliefs += [specific_prior(design.weak, name, config) for name in corpus.dimensions]
+            beliefs += [specific_prior(design.weak, name, None, priors) for name in corpus.dimensions]
         common, *specific = (
             likeliest_combinations(own, design.weak_covariance, priors.most_combinations, priors) for own in beliefs
         )

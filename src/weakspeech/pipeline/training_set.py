@@ -82,7 +82,8 @@ def votes_on(features: Features, config: Config, *, is_rated: bool) -> VoteMatri
     visits = features.units("visit")
     evidence = Evidence(features.stretches, measures.table, language, measures.embedding, visits, config.compute)
     scale = first_scale(features.corpus, config)
-    return cast_votes(config.rules_in_use, evidence, scale, is_rated=is_rated, target=config.target)
+    dimensions = len(features.corpus.dimensions) if is_rated else 0
+    return cast_votes(config.rules_in_use, evidence, scale, dimensions=dimensions, target=config.target)
 
 
 def with_votes(training: TrainingSet, votes: VoteMatrix, config: Config) -> TrainingSet:

@@ -1,5 +1,6 @@
-"""The built-in rules: each is one measure with a prior direction. docs/rules.md says why."""
+"""The built-in rules: each is a measure with a prior direction. docs/rules.md says why."""
 
+from collections.abc import Mapping
 from typing import Literal
 
 import pandas as pd
@@ -8,9 +9,10 @@ from weakspeech.rules.rule import Evidence, Higher, Rule
 
 Target = Literal["voice", "intelligibility", "motor"]
 Material = Literal["any", "vowel", "speech"]
+Family = tuple[Material, Mapping[str, Higher | None]]  # what it votes on, and what more of each measure means
 
-_FAMILIES: dict[str, tuple[Material, dict[str, Higher | None]]] = {
-    "voice": ("any", {"cpps_db": "better"}),
+_OVERALL: dict[str, Family] = {
+    "voice": ("any", {"cpps_phonated_db": "better"}),
     "perturbation": (
         "any",
         {
@@ -60,17 +62,48 @@ _FAMILIES: dict[str, tuple[Material, dict[str, Higher | None]]] = {
     ),
 }
 
-_MEANS = {"spectral_flutter_db": [f"mfcc{order}_sd_db" for order in range(5, 13)]}  # rules on a mean of measures
+# These tell dimensions apart, so they vote only where several are rated. "Worse" is more of that quality.
+_QUALITIES: dict[str, Family] = {
+    # Folds that close but vibrate unevenly give subharmonics, and a strong second harmonic.
+    "roughness": ("any", {"rough_subharmonics": "worse", "rough_h1_h2": "better"}),
+    # Folds that do not close give a strong first harmonic, and noise in place of the high ones.
+    "breathiness": ("any", {"breathy_h1_h2": "worse", "breathy_noise": "worse", "breathy_cpps_sd": "better"}),
+    # Pressed folds move the energy from the fundamental up to the first formant.
+    "strain": ("any", {"strained_f1_band": "worse", "strained_f0_band": "better"}),
+}
 
-# The families that say what to learn where there is no label.
+# The rules that are not named for one measure, and the measures whose mean they vote.
+_READS = {
+    "spectral_flutter_db": tuple(f"mfcc{order}_sd_db" for order in range(5, 13)),
+    "rough_subharmonics": ("subharmonic_pct",),
+    "rough_h1_h2": ("h1_h2_db",),
+    "breathy_h1_h2": ("h1_h2_db",),
+    "breathy_noise": ("band_6000_8000_db",),
+    "breathy_cpps_sd": ("cpps_sd_db",),
+    "strained_f1_band": ("band_500_1000_db",),
+    "strained_f0_band": ("band_0_250_db",),
+}
+
+FAMILIES = (*_OVERALL, *_QUALITIES)
+QUALITY_FAMILIES = tuple(_QUALITIES)
+ACOUSTIC_FAMILIES = ("voice", "perturbation", "steadiness", "flutter", *_QUALITIES)
+
+# The families that say what to learn where there is no rating, and what a higher score then means.
 TARGETS: dict[Target, tuple[str, ...]] = {
     "voice": ("voice", "flutter"),
     "intelligibility": ("recogniser", "timing"),
     "motor": ("flutter", "steadiness", "recogniser", "timing"),
 }
 HIGHER: dict[Target, Higher] = {"voice": "worse", "intelligibility": "better", "motor": "worse"}
-FAMILIES = tuple(_FAMILIES)
-ACOUSTIC_FAMILIES = ("voice", "perturbation", "steadiness", "flutter")
+
+
+def default_rules() -> list[Rule]:
+    """The built-in rules."""
+    return [
+        _measure_rule(name, higher, family, material)
+        for family, (material, members) in (_OVERALL | _QUALITIES).items()
+        for name, higher in members.items()
+    ]
 
 
 def is_built_in(rule: Rule) -> bool:
@@ -78,22 +111,16 @@ def is_built_in(rule: Rule) -> bool:
 
 
 def is_vowel(measures: pd.DataFrame) -> pd.Series:
-    """Which clips are held vowels: they alone have no syllable rate."""
+    """Which stretches are held vowels: they alone have no syllable rate."""
     return measures.syllable_rate_hz.isna()
 
 
 def _measure_rule(name: str, higher: Higher | None, family: str, material: Material) -> Rule:
+    reads = _READS.get(name, (name,))
+
     def votes(evidence: Evidence) -> pd.Series:
-        values = evidence.measures[_MEANS[name]].mean(axis=1) if name in _MEANS else evidence.measures[name]
-        return values if material == "any" else values.where(is_vowel(evidence.measures) == (material == "vowel"))
+        measures = evidence.measures
+        values = measures[list(reads)].mean(axis=1) if len(reads) > 1 else measures[reads[0]]
+        return values if material == "any" else values.where(is_vowel(measures) == (material == "vowel"))
 
-    return Rule(name, votes, higher, family)
-
-
-def default_rules() -> list[Rule]:
-    """The built-in rules."""
-    return [
-        _measure_rule(name, higher, family, material)
-        for family, (material, members) in _FAMILIES.items()
-        for name, higher in members.items()
-    ]
+    return Rule(name, votes, higher, family, reads=reads)

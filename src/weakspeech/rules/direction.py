@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import log_ndtr, logsumexp
 
+from weakspeech.rules.builtin import QUALITY_FAMILIES
 from weakspeech.rules.rule import Higher
 from weakspeech.rules.weak_labels import WeakLabel
 
@@ -21,7 +22,8 @@ def find_direction(weak: Sequence[WeakLabel], units: np.ndarray, ratings: np.nda
     Each family counts by its Bayes factor, which grows with the number of rated units that it votes on.
     """
     is_rated = ~np.isnan(ratings)
-    directed = [label.values[is_rated] for label in weak if label.sense == "worse" and label.share == 1]
+    overall = [label for label in weak if label.family not in QUALITY_FAMILIES and label.share == 1]
+    directed = [label.values[is_rated] for label in overall if label.sense == "worse"]
     by_unit = pd.DataFrame(np.column_stack([ratings[is_rated], *directed])).groupby(units[is_rated]).mean()
     correlations = by_unit.corr("spearman", min_periods=FEWEST_UNITS).to_numpy()[0, 1:]
     counts = by_unit.count().to_numpy()[1:]

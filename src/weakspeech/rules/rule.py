@@ -74,6 +74,7 @@ class Rule:
     family: str = OWN_FAMILY
     language: str | None = None
     file: str | None = None  # that it was read from
+    reads: tuple[str, ...] = ()  # the measures that its vote is made of, where it is made of no more
 
     def __post_init__(self) -> None:
         if self.higher not in (None, "worse", "better"):

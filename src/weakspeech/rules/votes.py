@@ -12,7 +12,7 @@ from weakspeech.corpus.ratings.scale import Scale
 from weakspeech.corpus.tables.values import fold
 from weakspeech.corpus.wording import quoted
 from weakspeech.errors import InputError
-from weakspeech.rules.builtin import TARGETS, Target, is_built_in
+from weakspeech.rules.builtin import QUALITY_FAMILIES, TARGETS, Target, is_built_in
 from weakspeech.rules.rule import Evidence, Rule
 
 # A score is a number on any scale. A flag has only one thing to say, so it speaks by where it fires.
@@ -58,13 +58,16 @@ def check_rules(rules: Sequence[Rule]) -> None:
 
 
 def cast_votes(
-    rules: Sequence[Rule], evidence: Evidence, scale: Scale, *, is_rated: bool, target: Target | None
+    rules: Sequence[Rule], evidence: Evidence, scale: Scale, *, dimensions: int, target: Target | None
 ) -> VoteMatrix:
     """The votes of the rules that have a say. This is the one place that decides which do.
 
-    With ratings, every rule votes, and the ratings weigh them. With none, the user's own rules vote beside those of
-    the `target`. Where there is neither, all the built-in ones do.
+    `dimensions` is how many are rated. With ratings, every rule votes, and the ratings weigh them. With none, the
+    user's own rules vote beside those of the `target`. Where there is neither, all the built-in ones do.
     """
+    is_rated = dimensions > 0
+    if dimensions < 2:  # there is nothing to tell apart
+        rules = [rule for rule in rules if rule.family not in QUALITY_FAMILIES]
     has_own = not all(map(is_built_in, rules))
     if not is_rated and (target or has_own):
         wanted = TARGETS[target] if target else ()

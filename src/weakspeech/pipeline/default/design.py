@@ -11,6 +11,7 @@ from weakspeech.grouping import first_of, pool
 from weakspeech.pipeline.config import Config
 from weakspeech.pipeline.default.space import Space
 from weakspeech.pipeline.default.weak_scores import WeakScores, distil_weak_labels
+from weakspeech.rules.builtin import QUALITY_FAMILIES, TARGETS
 from weakspeech.rules.weak_labels import WeakLabel
 
 
@@ -50,7 +51,22 @@ def build_design(
 def with_weak_labels(design: Design, labels: Sequence[WeakLabel], features: Features, config: Config) -> Design:
     """The same units, with these weak labels in place of any that they had."""
     weak = distil_weak_labels(labels, design.space, features, design.people[design.units], config)
-    scores = design.points @ weak.weights.astype(np.float32)
+    weights = _apart_from_severity(weak, design.points)
+    scores = design.points @ weights.astype(np.float32)
     spreads = np.maximum(scores.std(axis=0), 1e-9)
-    weak = replace(weak, weights=weak.weights / spreads)
-    return replace(design, weak=weak, weak_covariance=second_moment(scores / spreads))
+    return replace(design, weak=replace(weak, weights=weights / spreads), weak_covariance=second_moment(scores / spreads))
+
+
+def _apart_from_severity(weak: WeakScores, points: np.ndarray) -> np.ndarray:
+    """Every quality of a voice rises with its severity. Only what is left of it tells dimensions apart."""
+    is_quality = np.array([label.family in QUALITY_FAMILIES for label in weak.labels], bool)
+    is_severity = np.array([label.family in TARGETS["voice"] for label in weak.labels], bool)
+    weights = weak.weights.copy()
+    if is_quality.any() and is_severity.any():
+        scores = (points @ weights.astype(np.float32)).astype(float)
+        scores /= scores.std(axis=0) + 1e-12
+        weights /= (points @ weights.astype(np.float32)).std(axis=0) + 1e-12
+        severity = scores[:, is_severity].mean(axis=1)
+        slopes = severity @ scores[:, is_quality] / (severity @ severity + 1e-12)
+        weights[:, is_quality] -= np.outer(weights[:, is_severity].mean(axis=1), slopes)
+    return weights

@@ -73,7 +73,7 @@ def _outputs(design: Design, ratings: Sequence[Ratings], config: Config) -> Outp
         return ProcessPrior(combinations, *variances, config.alpha)
 
     def specific(own: Ratings) -> ProcessPrior:
-        prior = specific_prior(design.weak, own.dimension, config)
+        prior = specific_prior(design.weak, own.dimension, own.stated_higher, priors)
         combinations = likeliest_combinations(prior, design.weak_covariance, priors.most_specific_combinations, priors)
         variances = priors.specific_weak_variances, priors.specific_kernel_variances, priors.specific_noise_variances
         return ProcessPrior(combinations, *variances, config.alpha)

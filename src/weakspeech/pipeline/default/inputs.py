@@ -17,7 +17,8 @@ from weakspeech.features.features import Features
 from weakspeech.features.record import NAMES
 from weakspeech.priors import Priors
 
-MEASURES = (*acoustics.NAMES, *scores.NAMES)  # never the recording's level, length or silence
+# Never the recording's level, length or silence.
+MEASURES = (*(name for name in acoustics.NAMES if name not in acoustics.NOT_FOR_MODELS), *scores.NAMES)
 LONG_TAILED = ("_pct", "_st", "_s")  # percentages, semitones and times
 TAIL_ONSET = 0.2  # above this value, a long-tailed measure counts by its logarithm
 USUAL_KIND = 0.2  # the share of a task's stretches that must be of one kind, for the task to stand for that kind

@@ -1,5 +1,6 @@
 """The stretches as points in a compact space, and the directions in it that a score should ignore."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,6 +30,11 @@ class Space:
     prompt_effects: np.ndarray  # (prompts, components)
     penalty: np.ndarray  # the prior precision of weights that ignore the room
     kernels: list[np.ndarray]  # maps of the points that shrink the room's directions, and also those within a visit
+
+    def components_of(self, measures: Sequence[str]) -> list[int]:
+        """The measures are the last components, as they are."""
+        own = self.inputs.columns.measures
+        return [own.index(name) - len(own) for name in measures if name in own]
 
     def without_prompts(self, weights: np.ndarray | None = None) -> np.ndarray:
         """The points, or their product with `weights`, less what comes from the prompt that each stretch reads."""

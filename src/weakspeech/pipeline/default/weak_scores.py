@@ -1,5 +1,6 @@
 """Weak labels as directions of the space, and how far each is believed before any rating is seen."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
@@ -7,11 +8,12 @@ from itertools import product
 import numpy as np
 
 from weakspeech.estimators.combinations import WeakPrior
-from weakspeech.estimators.distillation import distil
+from weakspeech.estimators.distillation import blend_with_inputs, distil
 from weakspeech.features.features import Features
 from weakspeech.grouping import renumber
 from weakspeech.pipeline.config import Config
 from weakspeech.pipeline.default.space import Space
+from weakspeech.priors import Priors
 from weakspeech.rules.builtin import ACOUSTIC_FAMILIES, FAMILIES
 from weakspeech.rules.rule import SIGN, Higher
 from weakspeech.rules.weak_labels import WeakLabel
@@ -31,9 +33,10 @@ def distil_weak_labels(
         return WeakScores([], np.empty((space.points.shape[1], 0)), np.empty(0))
     priors = config.priors
     ridges = [priors.acoustic_ridge if label.family in ACOUSTIC_FAMILIES else priors.rule_ridge for label in labels]
+    values = np.column_stack([label.values for label in labels])
     distilled = distil(
         space.points,
-        np.column_stack([label.values for label in labels]),
+        values,
         penalty=space.penalty,
         ridges=np.array(ridges),
         visits=renumber(features.units("visit")),
@@ -42,6 +45,8 @@ def distil_weak_labels(
         reliability=config.reliability,
         priors=priors,
     )
+    inputs = [space.components_of([name for rule in label.rules for name in rule.reads]) for label in labels]
+    distilled = blend_with_inputs(distilled, space.points, values, inputs, priors)
     return WeakScores(labels, distilled.weights, distilled.belief)
 
 
@@ -68,7 +73,12 @@ def weak_prior(weak: WeakScores, config: Config, higher: Higher | None, output_c
     return WeakPrior(np.array(probability), np.array(inclusion), np.array(rising))
 
 
-def specific_prior(weak: WeakScores, dimension: str, config: Config) -> WeakPrior:
-    """For what sets one dimension apart from the others. Any family may do that, either way round."""
-    inclusion = config.priors.specific_inclusion * weak.belief * [label.share for label in weak.labels]
-    return WeakPrior(np.ones(1), inclusion[None], np.full((1, len(inclusion)), 0.5))
+def specific_prior(weak: WeakScores, dimension: str, higher: Higher | None, priors: Priors) -> WeakPrior:
+    """For what sets one dimension apart. Any family may do that, but one that its name points to is likelier."""
+    named = (own for pattern, own in priors.named_families.items() if re.search(pattern, dimension, re.IGNORECASE))
+    family, usual_higher = next(named, ("", None))
+    is_named = np.array([label.family == family for label in weak.labels], bool)
+    shares = np.array([label.share for label in weak.labels])
+    inclusion = np.where(is_named, priors.named_inclusion, priors.specific_inclusion) * shares * weak.belief
+    rising = 0.5 + is_named * SIGN[higher or usual_higher] * (0.5 - priors.reversed_family)
+    return WeakPrior(np.ones(1), inclusion[None], rising[None])
