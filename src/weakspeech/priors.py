@@ -92,7 +92,7 @@ class Priors:
     # the ratings choose between a kernel with this shrinkage and one without.
     visit_shrinkage: float = 1000
     # The same for the differences among prompts, so that a score ignores the words even where they are not known.
-    prompt_shrinkage: float = 0
+    prompt_shrinkage: float = 3000
     # Ridge penalty of the regression that stands in for a missing prompt's recogniser scores.
     imputation_ridge: float = 0.003
 
