@@ -2,3 +2,4 @@
 
 ENCODER = "openai/whisper-base"
 DEMO_FOLDER = "weakspeech-demo"
+READY_MODELS = ("voice", "pronunciation")

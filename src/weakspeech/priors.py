@@ -153,7 +153,24 @@ class Priors:
     least_explained: float = 0.1
 
     # --- Change ---
-    repeat_optimism: float = 1
+    # The weights were chosen to make a visit's stretches agree, so new speakers' scatter is this many times as great.
+    repeat_optimism: float = 1.1
+
+    # --- Adapting another model ---
+    # How far local ratings lie from its scores: the chance of each case, and the spreads of the offset and the slope.
+    # Mostly they agree. Otherwise the microphone or the raters differ, by about half a standard deviation.
+    shifts: tuple[tuple[float, float, float], ...] = ((0.6, 0.08, 0.04), (0.38, 0.5, 0.2))
+    # The chance that they are on another scale altogether, and the same two spreads for that case.
+    other_scale: float = 0.02
+    other_scale_spreads: tuple[float, float] = (1, 0.4)
+    # The local error over the model's own: the chance of each ratio, and the ratio.
+    error_ratios: tuple[tuple[float, float], ...] = ((0.3, 0.75), (0.52, 1), (0.15, 1.4), (0.03, 2.5))
+    # With this many local ratings, a model of those alone is expected to deserve half of the score.
+    adaptation_ratings: float = 20
+    # How far its true share may lie from the expected one.
+    share_sd: float = 0.15
+    # With fewer local ratings than this, a poor fit is too likely to be chance for the model to say it does not know.
+    ratings_to_doubt: int = 15
 
     # --- Choosing what to rate ---
     # With no ratings to average by, the process takes the middle of its settings.

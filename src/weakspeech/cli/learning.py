@@ -8,7 +8,7 @@ import typer
 
 import weakspeech as ws
 from weakspeech.cli.data_options import Per, takes_corpus
-from weakspeech.cli.model_options import Output, takes_compute, takes_config, takes_rule_config
+from weakspeech.cli.model_options import Output, takes_compute, takes_config, takes_label_config, takes_rule_config
 from weakspeech.cli.output import check_outputs, keep_ratings, write_table
 from weakspeech.suffixes import MODEL, TABLE, check_suffix
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 @takes_corpus
-@takes_rule_config
+@takes_label_config
 @takes_compute
 def label(corpus: "Corpus", output: Output = None, *, config: "Config", compute: "Compute") -> None:
     """Write each rule's vote and the combined weak label, and show how each rule fared."""

@@ -12,6 +12,7 @@ from weakspeech.cli.groups import option_group
 if TYPE_CHECKING:
     from weakspeech.features.workers import Compute
     from weakspeech.pipeline.config import Config
+    from weakspeech.pipeline.model import Model
     from weakspeech.rules.rule import Rule
 
 Output = Annotated[
@@ -56,6 +57,9 @@ def _config(
     model: Annotated[
         Literal["default", "cnn", "reliability"], typer.Option(help="The default model, or either paper's classifier.")
     ] = "default",
+    from_model: Annotated[
+        str | None, typer.Option("--from", metavar="MODEL", help="Adapt this model: a file, voice or pronunciation.")
+    ] = None,
     encoder: Encoder = defaults.ENCODER,
     language: Language = None,
     seed: Seed = 0,
@@ -73,6 +77,7 @@ def _config(
         rules=[*default_rules(), *own_rules],
         alpha=alpha,
         model=model,
+        from_model=_load(from_model, encoder) if from_model else None,
         encoder=encoder,
         language=language,
         seed=seed,
@@ -80,14 +85,20 @@ def _config(
 
 
 def _rules_in(file: Path, encoder: str) -> "list[Rule]":
-    from weakspeech.pipeline.loading import load
     from weakspeech.rules.rule import rules_in_file
 
     if file.suffix.lower() == ".py":
         return list(rules_in_file(file))
-    return [load(file, encoder=encoder if Path(encoder).is_dir() else None).as_rule(file)]
+    return [_load(file, encoder).as_rule(file)]
+
+
+def _load(file: str | Path, encoder: str) -> "Model":
+    from weakspeech.pipeline.loading import load
+
+    return load(file, encoder=encoder if Path(encoder).is_dir() else None)
 
 
 takes_compute = option_group("compute", _compute)
 takes_config = option_group("config", _config)
 takes_rule_config = option_group("config", _config, without=("balanced", "alpha", "model", "seed"))
+takes_label_config = option_group("config", _config, without=("balanced", "alpha", "model", "from_model", "seed"))

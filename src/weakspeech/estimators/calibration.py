@@ -7,6 +7,7 @@ import numpy as np
 from weakspeech.estimators.reliability.e_step import e_step, log_sigmoid
 
 LOGISTIC_95 = np.log(19)  # errors are taken as logistic: 90% of them lie within this many scales
+NORMAL_95 = 1.645
 NEAR_SD = 0.5  # reliability is the chance that a rating lies this near to the score
 STRANGE_SPREADS = 5  # a clip this far past the usual novelty is as likely as not to be of another kind
 BEND_WIDTH = 0.7  # in standard deviations: the link curves over the middle of the scale, and is straight outside it
@@ -18,6 +19,12 @@ def bend(latent: np.ndarray) -> np.ndarray:
     return np.hypot(latent, BEND_WIDTH)
 
 
+def familiarity(novelty: np.ndarray) -> np.ndarray:
+    """The probability that audio is of the kind trained on, by the E-step that judges labels."""
+    familiar, _ = e_step(-novelty.clip(0), -STRANGE_SPREADS, 0)
+    return familiar
+
+
 @dataclass(frozen=True, eq=False)
 class Calibration:
     """Of one rated dimension. It works in standard deviations of the ratings, and `to_scale` leaves them.
@@ -25,7 +32,6 @@ class Calibration:
     Numbers and ordered classes have one output. Unordered classes have one each.
     """
 
-    usual_novelty: np.ndarray  # its median and spread in training
     centre: float = 0.0
     unit: float = 1.0
     # The least and the greatest rating that the scale allows.
@@ -63,23 +69,12 @@ class Calibration:
         _, slope, curvature = self.link
         return slope + curvature * latent / bend(latent)
 
-    def unusualness(self, novelty: np.ndarray) -> np.ndarray:
-        """Novelty, in spreads past what was usual in training."""
-        median, spread = self.usual_novelty
-        return (novelty - median) / spread
-
     def error_inputs(self, estimate: np.ndarray, novelty: np.ndarray) -> np.ndarray:
-        unusualness = self.unusualness(novelty).clip(*NOVELTY_RANGE)
-        return np.column_stack([np.ones(len(novelty)), np.tanh(estimate[:, 0]), unusualness])
+        return np.column_stack([np.ones(len(novelty)), np.tanh(estimate[:, 0]), novelty.clip(*NOVELTY_RANGE)])
 
     def deviation(self, estimate: np.ndarray, novelty: np.ndarray) -> np.ndarray:
         """The standard deviation of each unit's error."""
         return np.exp(self.error_inputs(estimate, novelty) @ self.error)
-
-    def familiarity(self, novelty: np.ndarray) -> np.ndarray:
-        """The probability that audio is of the kind trained on, by the E-step that judges labels."""
-        familiar, _ = e_step(-self.unusualness(novelty).clip(0), -STRANGE_SPREADS, 0)
-        return familiar
 
     def probabilities(self, estimate: np.ndarray, deviation: np.ndarray) -> np.ndarray:
         """(units, classes), which has no column for plain numbers."""

@@ -89,7 +89,6 @@ def fit_targets(
 
 def standardised_target(
     values: np.ndarray,
-    usual_novelty: np.ndarray,
     *,
     bounds: tuple[float, float],
     cuts: Sequence[float] = (),
@@ -116,18 +115,10 @@ def standardised_target(
     def standardise(part: np.ndarray | Sequence[float]) -> np.ndarray:
         return (np.array(part, float) - centre) / unit
 
-    calibration = Calibration(usual_novelty, centre, unit, standardise(bounds), cuts=standardise(cuts))
+    calibration = Calibration(centre, unit, standardise(bounds), cuts=standardise(cuts))
     if codes is not None:
         calibration = replace(calibration, codes=standardise(codes))
     return Target(standardise(ratings) * is_rated[:, None], weights, calibration)
-
-
-def usual_novelty(novelty: np.ndarray, speakers: int) -> np.ndarray:
-    """The median and the spread of the training clips' novelty."""
-    low, median, high = np.quantile(novelty, [0.16, 0.5, 0.84])
-    # Clips are never quite alike, and a small cohort shows only part of what is usual.
-    spread = max((high - low) / 2, 0.2) * (1 + 5 / speakers)
-    return np.array([median, spread]).round(2)
 
 
 def _held_out(target: Target, latent: np.ndarray, novelty: np.ndarray) -> HeldOut:

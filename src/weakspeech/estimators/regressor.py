@@ -15,7 +15,7 @@ from weakspeech.estimators.distillation import distil
 from weakspeech.estimators.gaussian_process import ProcessPrior
 from weakspeech.estimators.multi_output import Outputs
 from weakspeech.estimators.projection import column_weights, fit_basis, second_moment
-from weakspeech.estimators.regression import fit_targets, standardised_target, usual_novelty
+from weakspeech.estimators.regression import fit_targets, standardised_target
 from weakspeech.estimators.standardiser import fit_standardiser
 from weakspeech.grouping import renumber
 from weakspeech.priors import PRIORS, Priors
@@ -53,6 +53,7 @@ class WeaklySupervisedRegressor(RegressorMixin, BaseEstimator):
 
         self.standardiser_ = fit_standardiser(lambda rows: features[rows], np.zeros(len(features), int), priors)
         standard, novelty = self._standardise(features)
+        self.standardiser_, novelty = self.standardiser_.with_usual_novelty(novelty, people.max() + 1)
         sample = standard[:: len(standard) // priors.basis_clips + 1]
         weights = column_weights(sample, [sample.shape[1]], [1])
         basis = fit_basis(sample, sample[:0], weights, sample.shape[1] * (sample.shape[1] > priors.components), priors)
@@ -60,7 +61,7 @@ class WeaklySupervisedRegressor(RegressorMixin, BaseEstimator):
         weak_directions, belief = self._distil(points, weak, people, priors)
 
         rated = ~np.isnan(ratings)
-        target = standardised_target(ratings[rated], usual_novelty(novelty, people.max() + 1), bounds=(-np.inf, np.inf))
+        target = standardised_target(ratings[rated], bounds=(-np.inf, np.inf))
         scores = points @ weak_directions
         (fit,) = fit_targets(
             scores[rated],

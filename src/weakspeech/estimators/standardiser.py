@@ -1,7 +1,8 @@
 """Standard scores within each task, and how unusual a clip is."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -24,11 +25,12 @@ class Standardiser:
     mean: np.ndarray  # (tasks, features)
     precision: np.ndarray  # 1 / standard deviation; 0 where a task lacks the feature
     limit_sd: float
+    usual_novelty: tuple[float, ...] = (0, 1)  # the median and the spread of the training rows' log mean square
 
     def transform(self, raw: np.ndarray, tasks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Standard scores, NaN where a row lacks a feature that its task has; and each row's novelty.
 
-        Novelty is the log of the mean squared standard score: about 0 for a typical row.
+        Novelty is the log of the mean squared standard score, in spreads past what was usual in training.
         """
         scores, novelty = np.empty_like(raw), np.empty(len(raw))
         for task in np.unique(tasks):
@@ -44,7 +46,16 @@ class Standardiser:
             own[np.isnan(own)] = 0
             mean_square = np.einsum("ij,ij->i", own, own) / max(counted.sum(), 1)
             novelty[rows] = np.log(mean_square + 1e-3)
-        return scores, novelty
+        median, spread = self.usual_novelty
+        return scores, (novelty - median) / spread
+
+    def with_usual_novelty(self, novelty: np.ndarray, speakers: int) -> tuple[Self, np.ndarray]:
+        """The standardiser that takes the training rows' `novelty` as usual, and their novelty according to it."""
+        low, median, high = np.quantile(novelty, [0.16, 0.5, 0.84])
+        # Rows are never quite alike, and a small cohort shows only part of what is usual.
+        spread = max((high - low) / 2, 0.2) * (1 + 5 / speakers)
+        median, spread = round(float(median), 2), round(float(spread), 2)
+        return replace(self, usual_novelty=(median, spread)), (novelty - median) / spread
 
     def likeliest_task(self, raw: np.ndarray, allowed: np.ndarray) -> np.ndarray:
         """For each row, the task under which it is likeliest, among the (rows, tasks) that are `allowed`."""

@@ -62,6 +62,9 @@ class Card:
     measure_versions: dict[str, int]  # of the parts of the features that the model reads
     settings: dict[str, Any]
     written_by: str
+    name: str = ""  # of a ready model
+    credit: str = ""  # to the makers of a public corpus that it learned from, with the licence
+    adapted_from: str = ""
 
     @property
     def scale(self) -> Scale:
@@ -109,7 +112,9 @@ class Card:
         cohort = self.trained_on
         sizes = count(cohort.speakers, "speaker"), count(cohort.clips, "clip"), count(cohort.minutes, "minute")
         whole = {
-            "Model": f"{self.kind}, written by weakspeech {self.written_by}",
+            "Model": f"{self.name or self.kind}, written by weakspeech {self.written_by}",
+            "From": self.adapted_from,
+            "Credit": self.credit,
             "Cohort": ", ".join(sizes),
             "Tasks": ", ".join(cohort.tasks or cohort.kinds),
             "Language": self.language,

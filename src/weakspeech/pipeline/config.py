@@ -15,6 +15,8 @@ from weakspeech import defaults
 from weakspeech.corpus.wording import nearest
 from weakspeech.errors import InputError
 from weakspeech.features.workers import LOCAL, Compute
+from weakspeech.pipeline.loading import load
+from weakspeech.pipeline.model import Model
 from weakspeech.priors import PRIORS, Priors
 from weakspeech.rules.builtin import Target, default_rules
 from weakspeech.rules.rule import Higher, Rule
@@ -37,6 +39,7 @@ class Config:
     rules: Sequence[Rule] = field(default_factory=default_rules)
     alpha: float | None = None
     model: Kind = "default"
+    from_model: Model | None = None  # a path or a ready model's name is loaded
     encoder: str = defaults.ENCODER
     language: str | None = None
     reliability: bool = True
@@ -56,6 +59,9 @@ class Config:
         if not isinstance(self.encoder, str | os.PathLike):
             raise InputError('encoder takes a name or a folder. For acoustic measures only, give `encoder="none"`.')
         object.__setattr__(self, "encoder", os.fspath(self.encoder))
+        if not isinstance(self.from_model, Model | None):
+            folder = self.encoder if os.path.isdir(self.encoder) else None
+            object.__setattr__(self, "from_model", load(self.from_model, encoder=folder))
         if self.alpha is not None and not (isinstance(self.alpha, Real) and 0 <= self.alpha < np.inf):
             raise InputError(f"`alpha=` must be a number of 0 or more. It is {self.alpha!r}.")
         if not isinstance(self.seed, Integral) or self.seed < 0:
@@ -72,7 +78,8 @@ class Config:
     @property
     def files(self) -> set[str]:
         """The files that the options came from, which no output may replace."""
-        return {rule.file for rule in self.rules if rule.file}
+        sources = [*self.rules, self.from_model]
+        return {source.file for source in sources if source and source.file}
 
 
 def takes_config(function: Callable[..., Result]) -> Callable[..., Result]:

@@ -14,7 +14,7 @@ class StretchScores:
     """What a model makes of each stretch by itself, before any are pooled."""
 
     values: np.ndarray  # (stretches, columns), whose meaning is the model's own
-    novelty: np.ndarray  # how unlike the training audio the stretch is; 0 where a model cannot tell
+    novelty: np.ndarray  # in spreads past what was usual in training; 0 where a model cannot tell
     seconds: np.ndarray  # of speech
 
     def take(self, rows: np.ndarray) -> Self:

@@ -49,7 +49,7 @@ def label(data: Any, *, config: Config) -> Labelling:
     """Each rule's vote on each clip, and their combination. The data and the options are those of `train`."""
     corpus = corpus_of(data, config)
     first_scale(corpus, config)
-    config = replace(config, model="default")
+    config = replace(config, model="default", from_model=None)
     training = prepare(features_of(data, corpus, config), config)
     if not training.votes.columns:
         raise InputError(f"No rule votes on any clip of {corpus.name}. Choose another `target=`, or add `rules=`.")

@@ -58,13 +58,14 @@ def _default_predictor(old: Parts, *, has_encoder: bool) -> Parts:
     mean[:, measures] = (mean[:, measures] - offsets) / slopes
     precision[:, measures] *= np.array(slopes, np.float32)
 
+    head = old["head"]
+    usual = head["usual_novelty"].tolist()
     inputs = {
         "columns": {"measures": list(names), "embedding": has_encoder},
         "tasks": standardiser["tasks"],
         "task_kinds": [_kinds(dict(zip(standardiser["names"], own, strict=True))) for own in precision[:, measures]],
-        "standardiser": {"mean": mean, "precision": precision, "limit_sd": FORMAT_1_CLIP_SD},
+        "standardiser": {"mean": mean, "precision": precision, "limit_sd": FORMAT_1_CLIP_SD, "usual_novelty": usual},
     }
-    head = old["head"]
     readout = {
         "weights": old["weights"],
         "intercept": old["intercept"],

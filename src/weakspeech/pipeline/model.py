@@ -28,6 +28,7 @@ class Model:
     card: Card
     predictor: Predictor
     encoder_folder: str | None = None  # where the encoder is on this machine, if not in the hub's cache. Never saved.
+    file: str | None = None  # that it was read from
 
     def __str__(self) -> str:
         return str(self.card)

@@ -21,7 +21,8 @@ from weakspeech.features.features import Features
 from weakspeech.grouping import first_of
 from weakspeech.pipeline.config import Config, takes_config
 from weakspeech.pipeline.default.weak_scores import specific_prior, weak_prior
-from weakspeech.pipeline.training_set import corpus_of, features_of, prepare
+from weakspeech.pipeline.model import Model
+from weakspeech.pipeline.training_set import TrainingSet, corpus_of, features_of, prepare
 from weakspeech.pipeline.unit_table import require_speakers
 
 SHEET_COLUMNS = {
@@ -65,10 +66,13 @@ class Chooser:
         self.inputs = np.hstack(
             [weak @ np.linalg.cholesky(covariance), design.points @ kernel, intercept], dtype=np.float32
         )
+        if config.from_model:
+            self.inputs = _beside_model(self.inputs, config.from_model, self.training, config)
         self._noise_variance = priors.choosing_noise_variance
 
+        # A rater who adapts a model must not learn what it expects.
         severity = weak @ (softmax(common.log_prior) @ common.weights)
-        self._severity = pd.Series(severity).rank(pct=True).to_numpy() if weak.size else None
+        self._severity = pd.Series(severity).rank(pct=True).to_numpy() if weak.size and not config.from_model else None
 
     def ranked(self, rated: Collection[int] = (), passed: Collection[int] = ()) -> Iterator[tuple[int, str]]:
         """Yield units, best first, with the reason. Each counts as rated for the next; the `passed` are left out."""
@@ -82,6 +86,17 @@ class Chooser:
         if self._severity is None:
             return worth
         return f"in the {THIRDS[min(int(3 * self._severity[row]), 2)]} third by the rules; {worth}"
+
+
+def _beside_model(inputs: np.ndarray, model: Model, training: TrainingSet, config: Config) -> np.ndarray:
+    """To adapt a model, the offset and the slope on its scores matter most, and what it misses much less."""
+    if model.card.kind not in ("default", "adapted") or model.card.scale.kind == "unordered":
+        raise InputError("`from_model=` needs a default model of numbers or ordered classes.")
+    scores = model.predictor.score_stretches(training.features, config.compute)
+    overall = model.predictor.estimate(scores, training.units)[0].score
+    standard = (overall - overall.mean()) / (overall.std() or 1)
+    missed = inputs * config.priors.choosing_specific_variance**0.5
+    return np.column_stack([missed, standard]).astype(np.float32)
 
 
 @takes_config

@@ -13,6 +13,7 @@ from weakspeech.corpus.wording import count
 from weakspeech.errors import InputError
 from weakspeech.features.features import Features
 from weakspeech.features.record import VERSIONS
+from weakspeech.pipeline.adapted.fit import adapt, check_adaptable
 from weakspeech.pipeline.card import Card, Dimension
 from weakspeech.pipeline.config import Config, takes_config
 from weakspeech.pipeline.default.fit import DimensionFit, fit_rated
@@ -36,6 +37,7 @@ def train(data: Any, *, config: Config) -> Model:
 
     classes, cuts, scale, higher, target: what the ratings are, or what to learn without any.
     rules, alpha: the rules, and the weight of their labels; by default the built-in ones, and set from the data.
+    from_model: a model to adapt to these ratings, as a `Model`, its file or a ready model's name.
     docs/python.md describes the other options.
     """
     corpus = corpus_of(data, config)
@@ -58,6 +60,8 @@ def train(data: Any, *, config: Config) -> Model:
 
 def check_trainable(corpus: Corpus, config: Config) -> None:
     """Refuse what cannot be learned, before any slow work."""
+    if config.from_model:
+        check_adaptable(config.from_model, corpus, config)
     if not corpus.rated.any():
         _check_unrated(corpus, config)
     first_scale(corpus, config)
@@ -69,7 +73,7 @@ def fit(training: TrainingSet, corpus: Corpus, config: Config) -> Model:
     """The part of training that reads ratings. It logs nothing.
 
     `corpus` has the clips of `training`, with all of their ratings or some. `config` may differ from the one that
-    prepared them in `alpha` alone.
+    prepared them in `alpha` and `from_model` alone.
     """
     if config.alpha == 0 and training.votes.columns:
         training = with_votes(training, replace(training.votes, columns=()), config)
@@ -96,7 +100,8 @@ def fit(training: TrainingSet, corpus: Corpus, config: Config) -> Model:
     predictor = DefaultPredictor(space.inputs, space.imputer, space.prompts, tuple(own.readout for own in fits))
     encoder = None if features.own_only else features.method.encoder
     folder = str(encoder.folder) if encoder and not encoder.id.revision else None
-    return Model(_card(training, dimensions, config, uses_encoder=encoder is not None), predictor, folder)
+    model = Model(_card(training, dimensions, config, uses_encoder=encoder is not None), predictor, folder)
+    return adapt(config.from_model, model, training, ratings, fits, config) if config.from_model else model
 
 
 def unrated_higher(training: TrainingSet, config: Config) -> Higher | None:

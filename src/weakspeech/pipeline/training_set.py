@@ -1,5 +1,6 @@
 """All the work of training that reads no rating. Fits on the same clips can share it."""
 
+import os
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,13 +12,16 @@ from weakspeech.corpus.read import as_corpus
 from weakspeech.corpus.wording import count
 from weakspeech.errors import InputError
 from weakspeech.features.duplicates import find_duplicates, tie
+from weakspeech.features.encoders.source import EncoderId
 from weakspeech.features.features import Features, extract_features
+from weakspeech.features.screening import not_a_voice
 from weakspeech.grouping import renumber
 from weakspeech.pipeline.card import Cohort
 from weakspeech.pipeline.cohort import describe_cohort
 from weakspeech.pipeline.config import Config
 from weakspeech.pipeline.default.design import Design, build_design, with_weak_labels
 from weakspeech.pipeline.default.space import fit_space
+from weakspeech.pipeline.model import Model
 from weakspeech.pipeline.ratings import first_scale
 from weakspeech.rules.rule import Evidence
 from weakspeech.rules.votes import VoteMatrix, cast_votes
@@ -47,11 +51,17 @@ def corpus_of(data: Any, config: Config) -> Corpus:
 def features_of(data: Any, corpus: Corpus, config: Config) -> Features:
     """The features that may be learned from. `corpus` is what `corpus_of` gave."""
     if isinstance(data, Features):
-        _check_same_method(data, config)
+        _check_same_method(data.method.encoder and data.method.encoder.id, data.method.language, config)
+        if config.from_model:
+            config.from_model.extract_features(data)  # refuses features that it cannot read
         features = replace(data, corpus=corpus)
+    elif config.from_model:
+        features = _as_model_takes_them(config.from_model, corpus, config)
     else:
         features = extract_features(corpus, encoder=config.encoder, language=config.language, compute=config.compute)
-    features = features.without(np.where(corpus.accepted[features.clip], "", REJECTED))
+    features = features.without(
+        np.where(corpus.accepted[features.clip], not_a_voice(features.measures.table), REJECTED)
+    )
     if len(features.clip) < 2:
         raise InputError(
             f"{corpus.name} has {count(features.usable.sum(), 'usable clip')}, and learning needs 2 or more. "
@@ -100,12 +110,19 @@ def distinct_people(features: Features) -> np.ndarray:
     return tie(people, duplicates["first"].to_numpy(), duplicates["second"].to_numpy())
 
 
-def _check_same_method(features: Features, config: Config) -> None:
-    encoder = features.method.encoder
-    names = (encoder.id.name, str(encoder.folder)) if encoder else ("none",)
-    is_same_encoder = config.encoder == defaults.ENCODER or any(config.encoder.rstrip("/").endswith(n) for n in names)
-    if not is_same_encoder or (config.language or "").strip().lower() not in ("", features.method.language):
+def _as_model_takes_them(model: Model, corpus: Corpus, config: Config) -> Features:
+    """With its encoder, and in its language unless another is given."""
+    language = (config.language or model.card.language).strip().lower()
+    _check_same_method(model.card.encoder, language, config)
+    return replace(model, card=replace(model.card, language=language)).extract_features(corpus, compute=config.compute)
+
+
+def _check_same_method(encoder: EncoderId | None, language: str, config: Config) -> None:
+    """Features, or a model to adapt, have settled the encoder and the language. An option must not say otherwise."""
+    name = encoder.name if encoder else "none"
+    is_same_encoder = config.encoder in (defaults.ENCODER, name) or bool(encoder and os.path.isdir(config.encoder))
+    if not is_same_encoder or (config.language or language).strip().lower() != language:
         raise InputError(
-            f'These features were made with the encoder "{names[0]}" and the language "{features.method.language}". '
-            "Give another encoder or language to extract_features, and leave them out here."
+            f'The features or the model that you gave use the encoder "{name}" and the language "{language}". '
+            "Leave `encoder=` and `language=` out."
         )

@@ -54,7 +54,9 @@ def with_weak_labels(design: Design, labels: Sequence[WeakLabel], features: Feat
     weights = _apart_from_severity(weak, design.points)
     scores = design.points @ weights.astype(np.float32)
     spreads = np.maximum(scores.std(axis=0), 1e-9)
-    return replace(design, weak=replace(weak, weights=weights / spreads), weak_covariance=second_moment(scores / spreads))
+    return replace(
+        design, weak=replace(weak, weights=weights / spreads), weak_covariance=second_moment(scores / spreads)
+    )
 
 
 def _apart_from_severity(weak: WeakScores, points: np.ndarray) -> np.ndarray:

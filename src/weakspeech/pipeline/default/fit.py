@@ -8,7 +8,7 @@ import numpy as np
 from weakspeech.estimators.combinations import likeliest_combinations
 from weakspeech.estimators.gaussian_process import Posterior, ProcessPrior
 from weakspeech.estimators.multi_output import Outputs
-from weakspeech.estimators.regression import Target, TargetFit, fit_targets, standardised_target, usual_novelty
+from weakspeech.estimators.regression import Target, TargetFit, fit_targets, standardised_target
 from weakspeech.estimators.repeatability import day_variance
 from weakspeech.features.features import Features
 from weakspeech.grouping import first_of, pool, renumber
@@ -29,15 +29,15 @@ class DimensionFit:
     alpha: float | None
     explained: float | None  # the share of the ratings' variance explained on unseen speakers
     gamma: np.ndarray  # the probability that the unit's rating is no slip; NaN where unrated
-    expected: np.ndarray  # the rating, or the class's index, that was expected without the unit's speaker
+    held_out: np.ndarray  # the standardised rating that was expected without the unit's speaker
+    expected: np.ndarray  # the same on the ratings' own scale, or the class's index
 
 
 def fit_rated(design: Design, features: Features, ratings: Sequence[Ratings], config: Config) -> list[DimensionFit]:
     first = first_of(design.units)
     rated = np.flatnonzero(np.any([own.is_rated[first] for own in ratings], axis=0))
     novelty = pool(design.space.novelty, design.units)[rated]
-    usual = usual_novelty(design.space.novelty, len(np.unique(design.people)))
-    targets = [_target(own, own.values[first][rated], usual) for own in ratings]
+    targets = [_target(own, own.values[first][rated]) for own in ratings]
     fits = fit_targets(
         design.points[rated] @ design.weak.weights,
         (design.points[rated] @ design.kernels).astype(float),
@@ -52,14 +52,14 @@ def fit_rated(design: Design, features: Features, ratings: Sequence[Ratings], co
     return [_dimension_fit(design, features, rated, novelty, target, fit, config) for target, fit in pairs]
 
 
-def _target(ratings: Ratings, values: np.ndarray, usual: np.ndarray) -> Target:
+def _target(ratings: Ratings, values: np.ndarray) -> Target:
     scale = ratings.scale
     codes = {
         "numeric": None,
         "ordered": np.arange(len(scale.classes), dtype=float)[:, None],
         "unordered": np.eye(len(scale.classes)),
     }
-    return standardised_target(values, usual, bounds=ratings.bounds, cuts=scale.cuts, codes=codes[scale.kind])
+    return standardised_target(values, bounds=ratings.bounds, cuts=scale.cuts, codes=codes[scale.kind])
 
 
 def _outputs(design: Design, ratings: Sequence[Ratings], config: Config) -> Outputs:
@@ -118,14 +118,14 @@ def _dimension_fit(
         between_days = day_variance(errors, sampling_sd[own_units], design.people[own_units], config.priors)
         readout = replace(readout, repeatability=replace(readout.repeatability, day_variance=between_days))
 
-    gamma, expected_rating = np.full((2, len(design.points)), np.nan)
-    gamma[rated] = fit.gamma
+    gamma, held_out, expected_rating = np.full((3, len(design.points)), np.nan)
+    gamma[rated], held_out[own_units] = fit.gamma, expected[:, 0]
     expected_rating[own_units] = (
         chances.argmax(axis=1) if calibration.has_classes else calibration.to_scale(expected[:, 0])
     )
     weak_weights = max((posterior.weak for posterior in fit.posteriors), key=lambda weights: np.abs(weights).sum())
     alpha = float(np.mean([posterior.alpha for posterior in fit.posteriors])) if config.alpha is None else config.alpha
-    return DimensionFit(readout, weak_weights, alpha, fit.explained, gamma, expected_rating)
+    return DimensionFit(readout, weak_weights, alpha, fit.explained, gamma, held_out, expected_rating)
 
 
 def _direction(design: Design, posterior: Posterior) -> np.ndarray:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from weakspeech.estimators.calibration import Calibration
+from weakspeech.estimators.calibration import Calibration, familiarity
 from weakspeech.estimators.repeatability import Repeatability
 from weakspeech.estimators.standardiser import blocks, impute
 from weakspeech.features.features import Features
@@ -76,7 +76,7 @@ class DefaultPredictor:
     def estimate(self, scores: StretchScores, units: np.ndarray) -> list[Estimates]:
         novelty = pool(scores.novelty, units)
         return [
-            as_estimates(readout.calibration, *readout.expect(own, units), readout.calibration.familiarity(novelty))
+            as_estimates(readout.calibration, *readout.expect(own, units), novelty)
             for readout, own in zip(self.readouts, self.by_dimension(scores), strict=True)
         ]
 
@@ -90,7 +90,7 @@ def as_estimates(
     estimate: np.ndarray,
     deviation: np.ndarray,
     repeat_sd: np.ndarray,
-    familiarity: np.ndarray,
+    novelty: np.ndarray,
 ) -> Estimates:
     """From standard deviations of the ratings to their own scale."""
     probabilities = calibration.probabilities(estimate, deviation)
@@ -100,7 +100,7 @@ def as_estimates(
         lower=calibration.to_scale(estimate[:, 0] - half_width),
         upper=calibration.to_scale(estimate[:, 0] + half_width),
         probabilities=probabilities,
-        reliability=familiarity * calibration.confidence(deviation, probabilities),
-        familiarity=familiarity,
+        reliability=familiarity(novelty) * calibration.confidence(deviation, probabilities),
+        familiarity=familiarity(novelty),
         repeat_sd=calibration.unit * repeat_sd,
     )

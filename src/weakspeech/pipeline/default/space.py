@@ -1,7 +1,7 @@
 """The stretches as points in a compact space, and the directions in it that a score should ignore."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -64,6 +64,8 @@ def fit_space(features: Features, priors: Priors, compute: Compute) -> Space:
     for rows in blocks(np.arange(len(points))):
         standard, novelty[rows] = inputs.standardise(features, rows)
         points[rows] = impute(standard, imputer) @ basis
+    standardiser, novelty = inputs.standardiser.with_usual_novelty(novelty, len(np.unique(features.units("speaker"))))
+    inputs = replace(inputs, standardiser=standardiser)
 
     visits, prompts = renumber(features.units("visit")), common_prompts(features, priors)
     prompt_of = prompt_indices(features, prompts)

@@ -6,7 +6,6 @@ import numpy as np
 
 from weakspeech.errors import InputError
 from weakspeech.estimators.calibration import Calibration
-from weakspeech.estimators.regression import usual_novelty
 from weakspeech.features.features import Features
 from weakspeech.pipeline.default.design import Design
 from weakspeech.pipeline.default.fit import DimensionFit
@@ -35,13 +34,13 @@ def fit_unrated(design: Design, features: Features, votes: VoteMatrix, higher: H
     directions = design.weak.weights @ mixture
     directions /= (design.points @ directions).std(axis=0).clip(1e-9)
 
-    calibration = Calibration(usual_novelty(design.space.novelty, len(np.unique(design.people))))
+    calibration = Calibration()
     if scale.classes:
         latent = design.space.without_prompts(directions) - design.centre @ directions
         calibration = _place_classes(calibration, latent, votes, features.tasks)
     readout = build_readout(design, features, directions, np.zeros(mixture.shape[1]), calibration, priors)
     blank = np.full(len(design.points), np.nan)
-    return DimensionFit(readout, signs / len(labels), None, None, blank, blank)
+    return DimensionFit(readout, signs / len(labels), None, None, blank, blank, blank)
 
 
 def _place_classes(calibration: Calibration, latent: np.ndarray, votes: VoteMatrix, tasks: np.ndarray) -> Calibration:

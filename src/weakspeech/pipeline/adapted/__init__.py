@@ -1,0 +1,1 @@
+"""Another model, adapted to local ratings."""

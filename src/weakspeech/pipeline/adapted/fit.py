@@ -1,0 +1,179 @@
+"""Adapting a model: its scores are corrected, and blended with those of a model of the local ratings alone."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from weakspeech.corpus.corpus import Corpus
+from weakspeech.corpus.dimension import UNNAMED
+from weakspeech.corpus.ratings.dimension_names import same_dimension
+from weakspeech.corpus.wording import quoted
+from weakspeech.errors import InputError
+from weakspeech.estimators.adaptation import Line, fit_correction, local_share
+from weakspeech.estimators.calibration import NORMAL_95, Calibration
+from weakspeech.estimators.cross_validation import cross_val_predict, deal_folds
+from weakspeech.grouping import first_of
+from weakspeech.pipeline.adapted.predictor import AdaptedPredictor, Blend, Term
+from weakspeech.pipeline.card import Card, Dimension
+from weakspeech.pipeline.config import Config
+from weakspeech.pipeline.default.design import Design
+from weakspeech.pipeline.default.fit import DimensionFit
+from weakspeech.pipeline.default.predictor import DefaultPredictor
+from weakspeech.pipeline.model import Model
+from weakspeech.pipeline.ratings import Ratings, first_scale
+from weakspeech.pipeline.training_set import TrainingSet
+from weakspeech.priors import Priors
+from weakspeech.rules.rule import SIGN, Higher
+
+
+def check_adaptable(base: Model, corpus: Corpus, config: Config) -> None:
+    if config.model != "default" or base.card.kind not in ("default", "adapted"):
+        raise InputError(
+            "`from_model=` adapts only the default model, and neither paper's. Use it as `rules=` instead."
+        )
+    if not corpus.rated.any():
+        raise InputError(
+            f"{corpus.name} has no ratings to adapt the model to. Rate a few, or predict with it as it is."
+        )
+    if "unordered" in (base.card.scale.kind, first_scale(corpus, config).kind):
+        raise InputError(
+            "`from_model=` needs numbers or ordered classes, in both models. Give the order with `classes=`."
+        )
+    if all(place is None for place in matching_dimensions(base.card, corpus.dimensions)):
+        names = [dimension.name for dimension in base.card.dimensions]
+        raise InputError(
+            f"{corpus.name} is rated for {quoted(corpus.dimensions)}, and the model scores {quoted(names)}. "
+            "Give your ratings the names of the dimensions that they stand for."
+        )
+
+
+def matching_dimensions(card: Card, names: Sequence[str]) -> list[int | None]:
+    """For each of these rated dimensions, the place of the model's own that it stands for, if any.
+
+    They are matched by name. A lone rating that matches none is taken for the model's first dimension, its overall one.
+    """
+    own = [dimension.name for dimension in card.dimensions]
+    matches = [same_dimension(name, own) for name in names]
+    if not any(matches) and (len(names) == 1 or own == [UNNAMED]):
+        matches[0] = own[0]
+    return [None if match is None else own.index(match) for match in matches]
+
+
+def as_blends(model: Model) -> AdaptedPredictor:
+    predictor = model.predictor
+    assert isinstance(predictor, DefaultPredictor | AdaptedPredictor)
+    return predictor if isinstance(predictor, AdaptedPredictor) else AdaptedPredictor.of(predictor)
+
+
+def adapt(
+    base: Model,
+    local: Model,
+    training: TrainingSet,
+    ratings: Sequence[Ratings],
+    fits: Sequence[DimensionFit],
+    config: Config,
+) -> Model:
+    """`local` is the model of these ratings alone, and `fits` are its dimensions' fits."""
+    old, new = as_blends(base), as_blends(local)
+    assert training.design is not None
+    scores = old.score_stretches(training.features, config.compute)
+    places = matching_dimensions(base.card, [own.dimension for own in ratings])
+
+    blends, dimensions = [], []
+    for readout, (place, own, fit, dimension) in enumerate(
+        zip(places, ratings, fits, local.card.dimensions, strict=True)
+    ):
+        scale = replace(fit.readout.calibration, multiplier=NORMAL_95)
+        blend = Blend(scale, (Term(len(old.members), readout, 1, 1),))
+        if place is not None:
+            old_dimension, old_blend = base.card.dimensions[place], old.blends[place]
+            estimate, deviation, _ = old.expect(old_blend, scores, training.units)
+            nominal = _nominal_line(old_dimension, old_blend.calibration, own, scale)
+            values = own.values[first_of(training.units)]
+            blend, explained = _blend(
+                old_blend, blend, estimate[:, 0], deviation, values, fit, nominal, training.design, config.priors
+            )
+            dimension = _adapted_dimension(dimension, old_dimension, own, blend, explained, config.priors)
+        blends.append(blend)
+        dimensions.append(dimension)
+    predictor = AdaptedPredictor((*old.members, *new.members), tuple(blends))
+    return Model(_adapted_card(base.card, local.card, dimensions), predictor, base.encoder_folder)
+
+
+def _blend(
+    old: Blend,
+    new: Blend,
+    scores: np.ndarray,
+    deviations: np.ndarray,
+    values: np.ndarray,
+    fit: DimensionFit,
+    nominal: Line,
+    design: Design,
+    priors: Priors,
+) -> tuple[Blend, float]:
+    """The blend, and the share of the ratings' variance that it explains on unseen speakers. One row a unit."""
+    rated, scale = ~np.isnan(values), new.calibration
+    scores, deviations = scores[rated], deviations[rated]
+    ratings = (values[rated] - scale.centre) / scale.unit
+
+    def fit_predict(training: np.ndarray, held_out: np.ndarray) -> np.ndarray:
+        if not len(training):  # every rating is of one speaker
+            return nominal.offset + nominal.slope * scores[held_out]
+        own = fit_correction(scores[training], deviations[training], ratings[training], nominal, priors)
+        return own.predict(scores[held_out])
+
+    corrected = cross_val_predict(fit_predict, deal_folds(design.people[rated], priors.folds, ratings))
+    local = fit.held_out[rated]
+    share = local_share(corrected, local, ratings, priors)
+    errors = ratings - (1 - share) * corrected - share * local
+
+    correction = fit_correction(scores, deviations, ratings, nominal, priors)
+    line, kept = correction.line, 1 - share
+    old = old.rescaled(
+        kept * line.offset, kept * line.slope, kept * correction.error_scale**2, kept * correction.line_variance
+    )
+    new = new.rescaled(0, share, share, 0)
+    blend = Blend(scale, (*old.terms, *new.terms), old.offset, old.added_variance)
+    return blend, float(1 - errors @ errors / (ratings @ ratings))
+
+
+def _nominal_line(old: Dimension, old_scale: Calibration, ratings: Ratings, scale: Calibration) -> Line:
+    """From the model's standardised score to the standardised local rating, if the raters are as strict as its own.
+
+    Where both scales have stated ends, the ends correspond. Otherwise the numbers are taken to mean the same.
+    """
+    old_ends = (0, len(old.scale.classes) - 1) if old.scale.kind == "ordered" else old.bounds
+    ends = ratings.bounds if ratings.scale.kind == "ordered" else ratings.stated_bounds
+    offset, slope = 0.0, 1.0
+    if old_ends and ends:
+        is_reversed = SIGN[old.higher] * SIGN[ratings.stated_higher] < 0
+        slope, offset = np.polyfit(old_ends, ends[::-1] if is_reversed else ends, 1)
+    return Line((offset + slope * old_scale.centre - scale.centre) / scale.unit, slope * old_scale.unit / scale.unit)
+
+
+def _adapted_dimension(
+    local: Dimension, old: Dimension, ratings: Ratings, blend: Blend, explained: float, priors: Priors
+) -> Dimension:
+    old_weight = sum(term.weight for term in blend.terms[:-1])
+    by_sign: dict[int, Higher] = {1: "worse", -1: "better"}
+    inherited = by_sign.get(SIGN[old.higher] * int(np.sign(old_weight)))
+    # A few ratings cannot show that a model which knew its own corpus knows nothing here.
+    knows = explained >= priors.least_explained or (old.knows and local.ratings < priors.ratings_to_doubt)
+    higher = ratings.stated_higher or ((inherited or local.higher) if knows else None)
+    repeated_visits = local.repeated_visits if blend.terms[-1].weight > 0.5 else old.repeated_visits
+    return replace(local, higher=higher, explained=explained, knows=knows, repeated_visits=repeated_visits)
+
+
+def _adapted_card(old: Card, local: Card, dimensions: Sequence[Dimension]) -> Card:
+    """It judges what either model heard, and compares measures with the local cohort's where that is large enough."""
+    kinds = tuple(sorted({*old.trained_on.kinds, *local.trained_on.kinds}))
+    ranges = old.cohort | {kind: own for kind, own in local.cohort.items() if own}
+    return replace(
+        local,
+        kind="adapted",
+        dimensions=tuple(dimensions),
+        trained_on=replace(local.trained_on, kinds=kinds, ranges=ranges),
+        adapted_from=old.name or old.adapted_from or f"a model of {old.trained_on.speakers:,} speakers",
+        credit=old.credit,
+    )
