@@ -1,6 +1,7 @@
 """Severity and intelligibility models from many recordings and few expert ratings."""
 
 from importlib import import_module
+from inspect import isfunction
 from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
@@ -84,7 +85,14 @@ if TYPE_CHECKING:
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'weakspeech' has no attribute '{name}'")
-    return getattr(import_module(f"weakspeech.{_HOMES[name]}"), name)
+    from weakspeech.calls import checks_arguments
+
+    public = getattr(import_module(f"weakspeech.{_HOMES[name]}"), name)
+    if isfunction(public):
+        public = checks_arguments(public)
+        public.__module__ = __name__  # where pickle will find it
+    globals()[name] = public
+    return public
 
 
 def __dir__() -> list[str]:

@@ -5,7 +5,6 @@ import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from numbers import Integral
 from typing import NamedTuple
 
 import numpy as np
@@ -68,8 +67,6 @@ def check(corpus: Data, *, classes: Sequence[str] = (), cuts: Sequence[float] = 
     """Decode every clip, and gather every problem. Print the result for the report."""
     corpus = as_corpus(corpus)
     classes, cuts = as_classes(classes), as_cuts(cuts)
-    if not isinstance(jobs, Integral | None):
-        raise InputError(f"`jobs=` needs a whole number. It has {jobs!r}.")
     recordings = _decode_all(corpus, jobs)
     scales, errors, confounds = {}, [], []
     for name in corpus.dimensions:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 from weakspeech.errors import InputError
@@ -25,8 +26,8 @@ class Compute:
     scheduler: Any = None
 
     def __post_init__(self) -> None:
-        if self.jobs is not None and self.jobs < 1:
-            raise InputError(f"`jobs=` must be 1 or more. It is {self.jobs}.")
+        if self.jobs is not None and not (isinstance(self.jobs, Integral) and self.jobs >= 1):
+            raise InputError(f"`jobs=` must be 1 or more. It is {self.jobs!r}.")
         if self.device not in ("auto", "cpu", "cuda", "mps"):
             raise InputError(f'"{self.device}" is not a device. Use auto, cpu, cuda or mps.')
 

@@ -13,9 +13,15 @@ from weakspeech.errors import InputError
 StrPath = str | os.PathLike[str]
 
 
+def as_path(path: object) -> Path:
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"Give the name of a file to write, not {path!r:.60}.")
+    return Path(path)
+
+
 def check_output(path: StrPath, inputs: Iterable[StrPath] = ()) -> None:
     """Refuse, before any slow work, an output that cannot be written or that would replace an input."""
-    target = Path(path)
+    target = as_path(path)
     if target.is_dir():
         raise InputError(f"{target} is a folder. Name a file to write.")
     if not target.parent.is_dir():
@@ -32,7 +38,7 @@ def check_output(path: StrPath, inputs: Iterable[StrPath] = ()) -> None:
 @contextmanager
 def atomic(path: StrPath) -> Iterator[Path]:
     """Yield a temporary path to write to. It replaces `path` only once it is whole and on disk."""
-    with _explained(path):
+    with _explained(as_path(path)):
         if os.path.exists(path) and not os.path.isfile(path):  # a pipe or a device cannot be replaced
             yield Path(path)
             return

@@ -1,10 +1,9 @@
 """The suffixes that each kind of output may have. A file is never written under a name that promises another format."""
 
-from pathlib import Path
 from typing import NamedTuple
 
 from weakspeech.errors import InputError
-from weakspeech.files import StrPath
+from weakspeech.files import StrPath, as_path
 
 
 class Format(NamedTuple):
@@ -21,7 +20,7 @@ SUFFIXES_SHOWN = 4
 
 def check_suffix(path: StrPath | None, *formats: Format) -> None:
     """Refuse a suffix that is none of the formats'. No suffix promises nothing, as in /dev/stdout or model-0.5."""
-    suffix = Path(path or "").suffix.lower()
+    suffix = "" if path is None else as_path(path).suffix.lower()
     if not suffix[1:2].isalpha() or any(suffix in each.suffixes for each in formats):
         return
     ways = [f"{each.name} is written as {', '.join(each.suffixes[:SUFFIXES_SHOWN])}" for each in formats]

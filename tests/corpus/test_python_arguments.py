@@ -1,12 +1,14 @@
 """What Python users pass for a corpus and its options works, or raises InputError."""
 
 import logging
+import pickle
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
+import weakspeech as ws
 from weakspeech import InputError, read
 from weakspeech.corpus.ratings.scale import Scale, find_scale
 from weakspeech.corpus.read import as_corpus
@@ -70,6 +72,30 @@ def test_ratings_by_key(frame, ratings):
 def test_a_mistaken_option_is_named(frame, options):
     with pytest.raises(InputError, match=f"`{next(iter(options))}="):
         read(frame, **options)
+
+
+@pytest.mark.parametrize(
+    "call, message",
+    [
+        (lambda corpus: ws.measure(corpus, compute=2), "`compute=` takes a Compute. It is 2"),
+        (lambda corpus: ws.measure(corpus, languag="en"), 'no option "languag" .nearest: "language"'),
+        (lambda corpus: ws.measure(corpus, encoder=None), "`encoder=` takes text"),
+        (lambda corpus: ws.check(), "missing a required argument"),
+        (lambda corpus: ws.check(corpus, jobs="2"), "`jobs=` takes a whole number or None"),
+        (lambda corpus: ws.check(corpus).save(None), "name of a file"),
+        (lambda corpus: ws.Compute(jobs="2"), "`jobs=` must be"),
+        (lambda corpus: corpus.select([5]), "Pick clips by"),
+        (lambda corpus: corpus.with_labels([1]), "one label for each of its 2 clips"),
+        (lambda corpus: corpus.with_labels(np.array([1, "mild"], dtype=object)), "all finite numbers or all names"),
+    ],
+)
+def test_a_mistaken_call_says_what_is_wrong(frame, call, message):
+    with pytest.raises(InputError, match=message):
+        call(read(frame))
+
+
+def test_a_public_function_can_be_sent_to_another_process():
+    assert pickle.loads(pickle.dumps(ws.read)) is ws.read
 
 
 def test_classes_need_an_order(frame):

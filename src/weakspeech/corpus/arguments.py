@@ -86,11 +86,5 @@ def as_dimensions(dimensions: Any) -> tuple[str, ...]:
     return names
 
 
-def require_text(**options: object) -> None:
-    for name, value in options.items():
-        if not isinstance(value, str | None):
-            raise InputError(f"`{name}=` needs text. It has {value!r:.60}.")
-
-
 def _kind_of(value: object) -> str:
     return "None" if value is None else f"a value of type {type(value).__name__}"

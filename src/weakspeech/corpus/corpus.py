@@ -20,6 +20,7 @@ from weakspeech.corpus.dimension import (
 from weakspeech.corpus.ids import person_key
 from weakspeech.corpus.tables.tables import cell_text
 from weakspeech.corpus.tables.values import refuse
+from weakspeech.corpus.wording import quoted
 from weakspeech.errors import InputError
 
 Unit = Literal["clip", "visit", "speaker"]
@@ -116,6 +117,8 @@ class Corpus:
 
     def text(self, column: str) -> pd.Series:
         """A column of `clips` as a table would show it, with "" where nothing is given."""
+        if column not in self.clips:
+            raise InputError(f'{self.name} has no column "{column}". It has {quoted(self.clips)}.')
         codes, distinct = self.clips[column].factorize()
         texts = np.array([*map(cell_text, distinct), ""], dtype=object)
         return pd.Series(texts[codes], name=column, dtype=str)
@@ -186,6 +189,9 @@ class Corpus:
             if np.shape(column) != (len(self),):
                 raise InputError(f"{self.name} needs one label for each of its {len(self):,} clips, NaN if unrated.")
             values = _as_labels(column)
+            kinds = {isinstance(label, str) for label in values[pd.notna(values)]}
+            if len(kinds) > 1 or (values.dtype == float and np.isinf(values).any()):
+                raise InputError(f'The labels of "{name}" must be all finite numbers or all names of classes.')
             stated = stated_by_type(column) or scales.get(name, StatedScale())
             if not stated.admits(values).all():  # these labels are on another scale
                 stated = StatedScale()

@@ -31,8 +31,11 @@ CASES_LOGGED = 3
 
 
 def as_corpus(data: Data) -> Corpus:
-    """A corpus as it is, or else what `read` makes of a path, a DataFrame or a list of them."""
-    return data if isinstance(data, Corpus) else read(data)
+    """A corpus, alone or in its `Features`, or else what `read` makes of a path, a DataFrame or a list of them."""
+    for candidate in (data, getattr(data, "corpus", None)):
+        if isinstance(candidate, Corpus):
+            return candidate
+    return read(data)  # type: ignore[arg-type]
 
 
 def read(
@@ -57,7 +60,6 @@ def read(
     """
     sources, sheet_sources = arguments.as_sources(data), arguments.as_sheets(ratings)
     wanted = arguments.as_dimensions(dimensions)
-    arguments.require_text(pattern=pattern, tier=tier, rated_per=rated_per)
     if rated_per not in (None, *UNITS):
         raise InputError(f'"{rated_per}" is not a unit. Use clip, visit or speaker.')
 
@@ -94,7 +96,7 @@ def _list_clips(
     listing = concatenate(parts)
     if pattern:
         folders = [str(source) for source in sources if os.path.isdir(str(source))]
-        listing = apply_pattern(listing, pattern, folders, reader.pattern_fields)
+        listing = apply_pattern(listing, os.fspath(pattern), folders, reader.pattern_fields)
     if tier:
         listing = cut_by_tier(listing, tier, grid_folders)
     return listing, _label_name(parts)

@@ -9,7 +9,7 @@ import pandas as pd
 from weakspeech.corpus.corpus import STANDARD, Corpus
 from weakspeech.corpus.tables.tables import JSON_SUFFIXES, cell_text, read_table
 from weakspeech.errors import InputError
-from weakspeech.files import StrPath
+from weakspeech.files import StrPath, as_path
 
 # The columns that say which recordings a row is about, or why it was suggested. Nobody types a rating into them.
 OUR_COLUMNS = {*STANDARD, "unit", "reason", "dimension", "scale"} - {"label"}
@@ -17,24 +17,26 @@ OUR_COLUMNS = {*STANDARD, "unit", "reason", "dimension", "scale"} - {"label"}
 
 def clean_manifest(corpus: Corpus, path: StrPath) -> pd.DataFrame:
     """The accepted clips, with paths from the folder of `path`. Several dimensions have a row each."""
-    if not isinstance(path, str | os.PathLike):
-        raise InputError(f"Give the name of a file to write, not {path!r:.60}.")
-    folder = os.path.abspath(Path(path).parent)
+    folder = os.path.abspath(as_path(path).parent)
     clips = corpus.clips
     filled = [column for column in clips if column in ("speaker", "label") or (corpus.text(column) != "").any()]
     paths = [path_from(folder, file) for file in corpus.files]
     clips = clips.assign(path=paths, channel=clips.channel.astype("Int64"))[filled]
-    has_scales = any(str(each.stated) for each in corpus.all_dimensions)
-    if len(corpus.dimensions) == 1:
-        return clips[corpus.accepted]
+    manifest = with_every_dimension(clips, corpus)
+    return manifest[corpus.accepted[manifest.index]]
 
+
+def with_every_dimension(clips: pd.DataFrame, corpus: Corpus) -> pd.DataFrame:
+    """A table of the corpus's clips with a `label` column, with a row for each dimension where there are several."""
+    if len(corpus.dimensions) == 1:
+        return clips
+    has_scales = any(str(each.stated) for each in corpus.all_dimensions)
     rows = []
     for each in corpus.all_dimensions:
         own = clips.assign(label=each.labels)
-        own.insert(filled.index("label"), "dimension", each.name)
+        own.insert(list(clips).index("label"), "dimension", each.name)
         rows.append(own.assign(scale=str(each.stated)) if has_scales else own)
-    accepted = [own[corpus.accepted] for own in rows]
-    return pd.concat(accepted).sort_index(kind="stable")
+    return pd.concat(rows).sort_index(kind="stable")
 
 
 def path_from(folder: str, file: str) -> str:

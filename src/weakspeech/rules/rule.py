@@ -92,6 +92,10 @@ def rule(judge: Judge | None = None, /, *, higher: Higher | None = None, languag
     """Make a rule of a function that takes a `Clip` and returns a class, a number on any scale, or None."""
 
     def wrap(function: Judge) -> Rule:
+        if not callable(function):
+            raise InputError(
+                f'rule decorates a function, as in @rule or @rule(higher="worse"). It has {function!r:.60}.'
+            )
         name = function.__name__
         return Rule(name, lambda evidence: _ask(name, function, evidence), higher, language=language)
 

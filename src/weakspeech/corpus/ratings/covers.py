@@ -105,7 +105,7 @@ def reject_unusable(corpus: Corpus, table: Table, covers: list[Cover]) -> Corpus
     first_rows: dict[Cover, int] = {}
     for row in np.flatnonzero(table.folded("status") == "unusable"):
         if covers[row]:
-            first_rows.setdefault(covers[row], row)
+            first_rows.setdefault(covers[row], int(row))
     if not first_rows:
         return corpus
     rejected = ~corpus.accepted

@@ -138,7 +138,8 @@ def _name_dimensions(
     own = {"" if each.name == UNNAMED else each.name: each for each in corpus.all_dimensions}
     if not corpus.clips.label.notna().any():
         own = {name: each for name, each in own.items() if name}
-    sources = [Source(corpus.name, list(own), corpus.rated.any(), is_sheet=False, other_columns=corpus.metadata)]
+    is_rated = bool(corpus.rated.any())
+    sources = [Source(corpus.name, list(own), is_rated, is_sheet=False, other_columns=corpus.metadata)]
     for sheet, ratings in zip(sheets, sheet_ratings, strict=True):
         names = list(dict.fromkeys([*sheet.dimensions, *ratings.dimension]))
         source = Source(sheet.table.name, names, not ratings.empty, lists_dimensions=bool(sheet.dimension_column))

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass
 from itertools import pairwise
 from numbers import Real
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -108,7 +108,7 @@ def as_cuts(cuts: object) -> tuple[float, ...]:
     """The user's `cuts`: one number, or several."""
     if cuts is None:
         return ()
-    numbers = list(cuts) if isinstance(cuts, Iterable) and not isinstance(cuts, str) else [cuts]
+    numbers: list[Any] = list(cuts) if isinstance(cuts, Iterable) and not isinstance(cuts, str) else [cuts]
     if not all(isinstance(number, Real) for number in numbers):
         raise InputError(f"`cuts=` needs numbers that rise, as in `cuts=[30, 60]`. It has {cuts!r}.")
     return tuple(map(float, numbers))

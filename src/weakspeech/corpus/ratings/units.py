@@ -73,7 +73,7 @@ def _refuse_single_rows(corpus: Corpus, per: Unit, units: np.ndarray, rated_unit
     ends = pd.Series(np.arange(len(units))).groupby(units).agg(["first", "last"]).loc[rated_units]
     if len(rated_units) >= FEWEST_SINGLE_ROWS and any(set(rated_rows) == set(ends[end]) for end in ends):
         raise InputError(
-            f"{corpus.where(rated_rows[0])}: each {per} has a label on this one of their rows only. Say what it "
+            f"{corpus.where(int(rated_rows[0]))}: each {per} has a label on this one of their rows only. Say what it "
             f'rates: `rated_per="{per}"` for all of their clips, or `rated_per="clip"` for that clip alone.'
         )
 
