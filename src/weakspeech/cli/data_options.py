@@ -43,6 +43,10 @@ Ranges = Annotated[
         help="The ratings' range, as in 0,100, or one dimension's, as in grade=0,3. May be repeated.",
     ),
 ]
+Visits = Annotated[
+    str | None,
+    typer.Option("--visits", metavar="NAMES", help="The visits in time order, where names and dates do not give it."),
+]
 Classes = Annotated[
     str | None, typer.Option("--classes", metavar="NAMES", help="The classes in order, as in mild,moderate,severe.")
 ]
@@ -83,6 +87,7 @@ def read_data(
     tier: Tier = None,
     dimensions: Dimensions = None,
     scale: Ranges = None,
+    visits: Visits = None,
 ) -> "Corpus":
     from weakspeech.corpus.read import read
 
@@ -101,6 +106,7 @@ def read_data(
         tier=tier,
         dimensions=dimensions.split(",") if dimensions else None,
         scale=split_ranges(scale),
+        visits=visits.split(",") if visits else None,
     )
 
 

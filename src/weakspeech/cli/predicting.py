@@ -7,6 +7,7 @@ import typer
 
 import weakspeech as ws
 from weakspeech.cli.data_options import Per, takes_corpus
+from weakspeech.cli.flags import as_flags
 from weakspeech.cli.model_options import takes_compute
 from weakspeech.cli.output import check_outputs, write_table
 from weakspeech.suffixes import PAGE, TABLE, check_suffix
@@ -45,7 +46,8 @@ def predict(
     if output and output.suffix.lower() in (".html", ".htm"):
         ws.explain(loaded, corpus, compute=compute).save(output)
     else:
-        write_table(loaded.predict(corpus, per, compute=compute), output)
+        table = loaded.predict(corpus, per, compute=compute)
+        write_table(table.assign(note=table.note.map(as_flags)), output)
 
 
 def info(model: ModelFile) -> None:

@@ -58,6 +58,7 @@ class Corpus:
     label_name: str = UNNAMED  # the first dimension's name
     stated: StatedScale = UNSTATED
     other_dimensions: tuple[Dimension, ...] = ()
+    visits: tuple[str, ...] = ()  # the visits' names in time order, where the user stated it
 
     def __len__(self) -> int:
         return len(self.clips)

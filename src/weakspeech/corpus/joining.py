@@ -28,6 +28,7 @@ def join(first: Corpus, second: Corpus) -> Corpus:
         files=np.concatenate([first.files, second.files]),
         given=tuple(dict.fromkeys([*first.given, *second.given])),
         rated_per=min(rated_units, key=UNITS.index, default=first.rated_per),
+        visits=max(first.visits, second.visits, key=len),
         sources=(*first.sources, *second.sources),
         problems=(*first.problems, *second.problems),
         assumptions=(*first.assumptions, *second.assumptions),

@@ -22,6 +22,7 @@ from weakspeech.corpus.slips import find_slips
 from weakspeech.corpus.sources import SourceReader
 from weakspeech.corpus.tables.columns import SPELLINGS, key
 from weakspeech.corpus.tables.tables import TableSource
+from weakspeech.corpus.visits import with_visits
 from weakspeech.corpus.wording import abridged
 from weakspeech.errors import InputError
 
@@ -47,6 +48,7 @@ def read(
     tier: str | None = None,
     dimensions: Sequence[str] | None = None,
     scale: ScaleOption | None = None,
+    visits: Sequence[str] | None = None,
 ) -> Corpus:
     """Read manifests, DataFrames, folders, Kaldi directories, standard corpora and audio files as one corpus.
 
@@ -54,7 +56,8 @@ def read(
     path, as in "{speaker}/{task}_*.wav". `columns` says which header has a role, as in {"label": "Severity"}.
     `rated_per` says what one rating covers. `tier` cuts each recording by that tier of the TextGrid beside it.
     `dimensions` names the columns, or the values of a dimension column, that are rated. `scale` states the ratings'
-    range: (0, 100) for every dimension, or {"grade": (0, 3)} by name.
+    range: (0, 100) for every dimension, or {"grade": (0, 3)} by name. `visits` lists the visits, earliest first, where
+    neither their names nor their dates settle the order.
 
     What the reader inferred or found odd is logged, and stays in the corpus's `notes`.
     """
@@ -72,6 +75,7 @@ def read(
     corpus = to_corpus(listing, _name_of(sources))
     speakers = pd.Series(known_speakers(corpus.clips.speaker.to_numpy(object)), dtype=str)
     corpus = replace(corpus, clips=corpus.clips.assign(speaker=speakers), label_name=label_name)
+    corpus = with_visits(corpus, visits)
     corpus = add_ratings(corpus, [*listing.sheets, *sheets], rated_per, wanted, scale, doubt_unit=not rated_per)
     corpus = _with_categorical_order(corpus, [*sources, *sheet_sources])
     corpus = replace(with_typed_metadata(corpus), problems=(*corpus.problems, *find_slips(corpus)))

@@ -1,5 +1,6 @@
 """A trained model, and predicting with it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,7 @@ import pandas as pd
 
 from weakspeech.corpus.corpus import Unit
 from weakspeech.corpus.read import as_corpus
+from weakspeech.corpus.visits import with_visits
 from weakspeech.errors import InputError
 from weakspeech.features.encoders.source import EncoderSource, find_encoder
 from weakspeech.features.features import Features, measure_stretches
@@ -42,14 +44,18 @@ class Model:
             )
         write_archive(path, {"card": self.card, "predictor": self.predictor})
 
-    def predict(self, data: Any, per: Unit = "clip", *, compute: Compute = LOCAL) -> pd.DataFrame:
+    def predict(
+        self, data: Any, per: Unit = "clip", *, visits: Sequence[str] | None = None, compute: Compute = LOCAL
+    ) -> pd.DataFrame:
         """One row a clip, visit or speaker, in the input's order, or one for each of its dimensions.
 
-        `data` is a corpus, or its `Features`. docs/commands.md describes the columns.
+        `data` is a corpus, or its `Features`. `visits` lists the visits, earliest first, where neither their names
+        nor their dates settle the order. docs/commands.md describes the columns.
         """
-        corpus = data.corpus if isinstance(data, Features) else as_corpus(data)
+        corpus = with_visits(data.corpus if isinstance(data, Features) else as_corpus(data), visits)
         require_speakers(corpus, per)
-        return self.score(data if isinstance(data, Features) else corpus, compute=compute).table(per)
+        ordered = replace(data, corpus=corpus) if isinstance(data, Features) else corpus
+        return self.score(ordered, compute=compute).table(per)
 
     def score(self, data: Any, *, compute: Compute = LOCAL) -> Scoring:
         """The scores of every stretch, ready to be pooled by any unit."""

@@ -11,6 +11,7 @@ from weakspeech.corpus.tables.writing import beside
 from weakspeech.features.features import Features
 from weakspeech.features.workers import Compute
 from weakspeech.pipeline.card import Card, Dimension
+from weakspeech.pipeline.change import with_change
 from weakspeech.pipeline.estimates import Estimates, Predictor, StretchScores
 from weakspeech.pipeline.screening import screen, unit_notes
 from weakspeech.pipeline.unit_table import by_dimension, unit_table
@@ -30,10 +31,15 @@ class Scoring:
     def table(self, per: Unit) -> pd.DataFrame:
         """The input's own columns beside the estimates. With several dimensions, a unit has a row for each."""
         units = unit_table(self.features.corpus, per)
-        tables = [table.drop(columns="repeat_sd") for table in self.estimates(per)]
+        estimates = self.changes() if per == "visit" else self.estimates(per)
+        tables = [table.drop(columns="repeat_sd") for table in estimates]
         if len(tables) == 1:
             return beside(units, tables[0])
         return by_dimension(units, tables, [dimension.name for dimension in self.card.dimensions])
+
+    def changes(self) -> list[pd.DataFrame]:
+        """The `estimates` of each visit, with the change since its speaker's first."""
+        return with_change(self.estimates("visit"), self.card.dimensions, self.features)
 
     def estimates(self, per: Unit) -> list[pd.DataFrame]:
         """A table for each dimension, with one row for every unit. A unit that cannot be scored has only a note.
