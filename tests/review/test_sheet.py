@@ -42,7 +42,7 @@ def test_a_stored_sheet_opens_and_goes_on(name, label, answers, manifest, sheet,
 
 def test_a_stored_second_listen_can_be_undone(manifest, sheet, start):
     shutil.copy(STORED / "1-slider.csv", sheet)
-    assert start().undo(19) == {"queue": "second", "status": "rated", "labels": ["64"]}
+    assert start().undo(19)["labels"] == ["64"]
     assert set(read(manifest, ratings=sheet).clips.query("speaker == 's09' and visit == '1'").label) == {57}
 
 

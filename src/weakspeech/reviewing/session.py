@@ -87,7 +87,7 @@ class RatingSession:
             self._take_off_page(item.unit)
 
     def undo(self, answers: int) -> dict[str, Any]:
-        """Withdraw the last of the rater's `answers` and offer its unit again. Says what it was, and on which list."""
+        """Withdraw the last of the rater's `answers` and offer its unit again. Says what it was, and where it is."""
         with self._locked():
             if not answers or answers != len(self.store.own):
                 raise InputError("Your last answer was given or undone in another tab. Nothing was undone.")
@@ -100,7 +100,7 @@ class RatingSession:
             again.opened = True
             name, lineup = ("second", self._second) if last.queue == "doubted" else ("main", self._main)
             lineup.insert(0, again)
-            return {"queue": name, "status": last.status, "labels": self.store.labels(last)}
+            return {"item": again.id, "queue": name, "status": last.status, "labels": self.store.labels(last)}
 
     def sound(self, item_id: str, clip: int) -> list[bytes]:
         """The parts of an item's clip. Raises LookupError for what was never on offer."""

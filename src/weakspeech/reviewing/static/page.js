@@ -142,7 +142,8 @@ async function undo() {
   if (!reply) return;
   const withdrawn = { skipped: "the skip", unusable: "the mark as unusable" }[reply.status] ?? listed(reply.labels);
   lastAnswer = { status: "", at: 0 };
-  setStatus(`Withdrew ${withdrawn}. Here it is again.`);
+  const shownNow = item?.id === reply.item ? "Here it is again." : "This is another, as that one is marked unusable.";
+  setStatus(`Withdrew ${withdrawn}. ${shownNow}`);
 }
 
 function chooseQueue(name) {
