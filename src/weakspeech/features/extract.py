@@ -23,6 +23,7 @@ from weakspeech.features.encoders.source import EncoderSource
 from weakspeech.features.kinds import stated_kind
 from weakspeech.features.record import ACOUSTIC_NAMES, NAMES, AcousticPart, CacheKeys, EncoderPart, Job, Method
 from weakspeech.features.scheduling import measure_requests
+from weakspeech.features.shifted_prompts import refuse_shifted_prompts
 from weakspeech.features.workers import Compute
 
 LANGUAGE_CLIPS = 24
@@ -68,8 +69,12 @@ def clip_jobs(corpus: Corpus) -> list[Job]:
 
 
 def measure_corpus(corpus: Corpus, method: Method, compute: Compute) -> Measures:
-    """Measure every clip, and list the unusable ones."""
-    measures = extract(clip_jobs(corpus), method, compute)
+    """Measure every clip, refuse prompts that are in the wrong rows, and list the unusable clips."""
+    jobs, missed = clip_jobs(corpus), NAMES.index("prompt_missed_share")
+    measures = extract(jobs, method, compute)
+    refuse_shifted_prompts(
+        corpus, jobs, measures.values[:, missed], lambda trials: extract(trials, method, compute).values[:, missed]
+    )
     if len(unusable := np.flatnonzero(~measures.usable)):
         lines = [f"  {corpus.clips.path.iloc[clip]}: {measures.notes[clip]}" for clip in unusable[:UNUSABLE_SHOWN]]
         more = ["  and more: `weakspeech check` lists them all"] * (len(unusable) > UNUSABLE_SHOWN)

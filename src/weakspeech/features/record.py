@@ -19,7 +19,7 @@ VERSIONS = {
     "copies": copies.VERSION,
     "acoustics": acoustics.VERSION,
     "recording": recording.VERSION,
-    "encoder": 2,  # the embedding and the recogniser's scores
+    "encoder": 3,  # the embedding and the recogniser's scores
 }
 
 NAMES = (*acoustics.NAMES, *scores.NAMES, *recording.NAMES)

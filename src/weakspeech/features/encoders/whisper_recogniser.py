@@ -108,12 +108,17 @@ class WhisperRecogniser:
         text = prompt or self.vocabulary.decode([token for window in windows for token in window.tokens], language)
         log_speech = np.array([self._log_speech(window) for window in windows])
         is_spoken = self.vocabulary.is_spoken[text.tokens]
+        own, best, as_spoken = np.vstack([window.log_probabilities for window in windows])[is_spoken].T
+        if prompt and _is_isolated(clip, prompt):  # no sentence shows whether to write "Seven", "seven" or "7"
+            own, best = as_spoken, np.maximum(best, as_spoken)
         scored = ScoredText(
-            text.written,
-            sum(map(str.isalnum, self.vocabulary.text(text.tokens))),
-            text.position[is_spoken],
-            text.word[is_spoken],
-            *np.vstack([window.log_probabilities for window in windows])[is_spoken].T,
+            written=text.written,
+            letters=sum(map(str.isalnum, self.vocabulary.text(text.tokens))),
+            position=text.position[is_spoken],
+            word=text.word[is_spoken],
+            log_probability=own,
+            best_log_probability=best,
+            spoken_log_probability=as_spoken,
             log_speech=np.repeat(log_speech, [len(window.tokens) for window in windows])[is_spoken],
         )
         found = score(scored, sum(len(window.speech) for window in clip) / RATE, prompted=bool(prompt))
