@@ -1,9 +1,8 @@
 """The stretches of each recording that are to be measured. docs/visits.md says which rows are split, and how."""
 
-import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from math import isnan
+from math import inf, isnan
 
 import numpy as np
 import soundfile
@@ -11,23 +10,20 @@ import soundfile
 from weakspeech.corpus.audio.waveform import Waveform
 from weakspeech.corpus.corpus import Corpus
 from weakspeech.corpus.tables.values import fold
-from weakspeech.corpus.wording import abridged, grouped
 from weakspeech.features.segmentation.choosing import is_one_clip, join_turns, seconds_of, under_stated_task
+from weakspeech.features.segmentation.messages import warn_of_other_voices
 from weakspeech.features.segmentation.recordings import Recording, segment_recordings
 from weakspeech.features.segmentation.segmenter import OTHER_VOICE, Segmentation, Stretch
 from weakspeech.features.workers import Compute
 
 ONE_CLIP_S = 6.0  # too short for two tasks, or for an instruction and its answer
 PROMPT_WORD_S, LONGEST_PROMPTED_S = 1.0, 20.0  # a prompt allows this much more for each word, up to a limit
-CASES_SHOWN = 5
 
 OTHER_VOICE_NOTE = "marked as another voice"
 UNCLEAR_NOTE = (
     "two people speak, and it is not clear which is the patient: "
     "give the patient's start and end, or have `segment` write the stretches and mend their tasks"
 )
-
-log = logging.getLogger("weakspeech")
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,18 +44,19 @@ def find_stretches(corpus: Corpus, compute: Compute) -> Stretches:
     left_out_s = np.zeros(len(corpus))
     parts: dict[int, list[Stretch]] = {row: [] for row in np.flatnonzero(is_other).tolist()}
 
-    long_rows = [row for row in unmarked_rows(corpus) if not _is_short(corpus.files[row], prompts[row])]
+    long_rows = [row for row in unmarked_rows(corpus) if _stated_seconds(corpus.files[row]) > _one_clip_s(prompts[row])]
     for row, found in segment_rows(corpus, long_rows, compute).items():
-        if found.is_unclear:
-            parts[row], notes[row] = [], UNCLEAR_NOTE
+        if found.duration_s <= _one_clip_s(prompts[row]):
             continue
         stretches = under_stated_task(found.stretches, tasks[row])
-        if not is_one_clip(stretches, tasks[row], prompts[row]):
+        if found.is_unclear or {stretch.task for stretch in stretches} == {OTHER_VOICE}:
+            parts[row], notes[row] = [], UNCLEAR_NOTE
+        elif not is_one_clip(stretches, tasks[row], prompts[row]):
             stretches = join_turns(stretches) if prompts[row] else stretches
             parts[row] = [stretch for stretch in stretches if stretch.task != OTHER_VOICE]
             left_out_s[row] = round(seconds_of(stretches, OTHER_VOICE), 2)
 
-    report_left_out(corpus, left_out_s)
+    warn_of_other_voices(corpus, {row: left_out_s[row] for row in parts})
     stretch_corpus, clip = split_rows(corpus.keep_ratings(np.zeros(len(corpus), bool)), parts)
     return Stretches(stretch_corpus, clip, left_out_s, notes)
 
@@ -107,20 +104,17 @@ def split_rows(corpus: Corpus, parts: dict[int, list[Stretch]]) -> tuple[Corpus,
     return replace(split, clips=clips), clip
 
 
-def report_left_out(corpus: Corpus, left_out_s: np.ndarray) -> None:
-    rows = np.flatnonzero(left_out_s)
-    cases = [f"{corpus.clips.path.iloc[row]}: {left_out_s[row]:.1f} s" for row in rows]
-    for problem in grouped(f"Recordings with other voices, {left_out_s.sum():,.1f} s of which are left out", cases):
-        log.warning("%s", abridged(problem, CASES_SHOWN))
+def _one_clip_s(prompt: str) -> float:
+    """A recording that is no longer than this is one clip, and need not be listened to."""
+    return min(ONE_CLIP_S + PROMPT_WORD_S * len(prompt.split()), LONGEST_PROMPTED_S)
 
 
-def _is_short(file: str, prompt: str) -> bool:
-    """Whether the file's header settles that it is one clip. Where it has none that can be read, it does not."""
-    longest_s = min(ONE_CLIP_S + PROMPT_WORD_S * len(prompt.split()), LONGEST_PROMPTED_S)
+def _stated_seconds(file: str) -> float:
+    """The length in the file's header, or infinity where only decoding can tell."""
     if isinstance(file, Waveform):
-        return len(file.frames) <= longest_s * file.rate
+        return len(file.frames) / file.rate
     try:
         with soundfile.SoundFile(file) as sound:
-            return bool(0 < sound.frames <= longest_s * sound.samplerate)
+            return float(sound.frames / sound.samplerate) or inf
     except (soundfile.SoundFileError, TypeError, ValueError):
-        return False
+        return inf

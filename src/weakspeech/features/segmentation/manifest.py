@@ -11,14 +11,19 @@ import pandas as pd
 from weakspeech.corpus.audio.waveform import Waveform
 from weakspeech.corpus.corpus import Corpus
 from weakspeech.corpus.ratings.units import coarsest_unit
+from weakspeech.corpus.read import Data, as_corpus
+from weakspeech.corpus.saving import clean_manifest, protect_ratings
+from weakspeech.corpus.tables.tables import read_table
 from weakspeech.corpus.tables.writing import write_table
-from weakspeech.corpus.wording import abridged, grouped
+from weakspeech.errors import InputError
 from weakspeech.features.segmentation.choosing import is_one_clip, join, join_turns, seconds_of, under_stated_task
-from weakspeech.features.segmentation.segmenter import OTHER_VOICE, Stretch
+from weakspeech.features.segmentation.messages import warn_of, warn_of_other_voices
+from weakspeech.features.segmentation.segmenter import OTHER_VOICE, Segmentation, Stretch
 from weakspeech.features.segmentation.textgrids import write_textgrids
-from weakspeech.features.stretches import CASES_SHOWN, report_left_out, segment_rows, split_rows, unmarked_rows
+from weakspeech.features.stretches import segment_rows, split_rows, unmarked_rows
 from weakspeech.features.workers import LOCAL, Compute
 from weakspeech.files import StrPath, check_output
+from weakspeech.suffixes import TABLE, check_suffix
 
 UNCLEAR = (
     "Recordings of two people, where it is not clear which is the patient. "
@@ -34,79 +39,88 @@ log = logging.getLogger("weakspeech")
 
 
 def segment(
-    corpus: Corpus, *, output: StrPath | None = None, textgrids: StrPath | None = None, compute: Compute = LOCAL
+    data: Data, *, output: StrPath | None = None, textgrids: StrPath | None = None, compute: Compute = LOCAL
 ) -> pd.DataFrame:
-    """One row a stretch: `path`, `start`, `end`, the corpus's other columns and `task`. docs/visits.md has more.
+    """One row a stretch: `path`, `start`, `end`, the input's other columns and `task`. docs/visits.md has more.
 
     `output` names a manifest to write, and `textgrids` a folder for a Praat TextGrid of each recording.
+    The table's paths lead from the current folder, and those in the manifest from the manifest's own.
     """
+    corpus = as_corpus(data)
     if output:
+        check_suffix(output, TABLE)
         check_output(output, corpus.inputs)
+    if textgrids and os.path.isfile(textgrids):
+        raise InputError(f"{textgrids} is a file. `textgrids=` needs a folder, in which each recording gets its own.")
+
     rows = unmarked_rows(corpus)
     found = segment_rows(corpus, rows, compute)
-    parts: dict[int, list[Stretch]] = {}
-    left_out_s = np.zeros(len(corpus))
-    for row, own in found.items():
-        task, prompt = corpus.clips.task.iloc[row], corpus.clips.text.iloc[row]
-        if own.is_unclear:  # nobody is scored until the user has said who the patient is
-            parts[row] = [stretch._replace(task=OTHER_VOICE) for stretch in own.stretches]
-        elif own.stretches:
-            parts[row] = _as_measured(own.stretches, task, prompt)
-            left_out_s[row] = seconds_of(parts[row], OTHER_VOICE)
+    tasks, prompts = corpus.clips.task.tolist(), corpus.clips.text.tolist()
+    parts = {row: _as_listed(own, tasks[row], prompts[row]) for row, own in found.items() if own.stretches}
+    clear = {row: stretches for row, stretches in parts.items() if not found[row].is_unclear}
+    warn_of_other_voices(corpus, {row: seconds_of(stretches, OTHER_VOICE) for row, stretches in clear.items()})
+    warn_of(UNCLEAR, [corpus.clips.path.iloc[row] for row in parts if row not in clear])
+    warn_of(NOTHING_FOUND, [corpus.clips.path.iloc[row] for row in rows if row not in parts])
 
-    report_left_out(corpus, left_out_s)
-    _warn(corpus, [row for row in found if found[row].is_unclear], UNCLEAR)
-    _warn(corpus, [row for row in rows if row not in parts], NOTHING_FOUND)
     split, clip = split_rows(corpus, parts)
-    table = _as_table(split, clip)
+    split = _keep_recordings_together(split, was_split=np.bincount(clip)[clip] > 1)
     if output:
-        write_table(table.assign(path=_paths(split, Path(output).resolve().parent)), output)
+        manifest = _as_table(split, output)
+        _protect(output, manifest)
+        write_table(manifest, output)
     if textgrids:
         write_textgrids(split, {corpus.files[row]: own.duration_s for row, own in found.items()}, Path(textgrids))
-    return table.assign(path=_paths(split, None))
+    return _as_table(split, "clips.csv")
 
 
-def _as_measured(stretches: list[Stretch], task: str, prompt: str) -> list[Stretch]:
-    stretches = under_stated_task(stretches, task)
+def _as_listed(found: Segmentation, task: str, prompt: str) -> list[Stretch]:
+    """A recording's stretches as every command measures them, and the other voices between them."""
+    if found.is_unclear:  # nobody is scored until the user has said who the patient is
+        return [stretch._replace(task=OTHER_VOICE) for stretch in found.stretches]
+    stretches = under_stated_task(found.stretches, task)
     if is_one_clip(stretches, task, prompt):
         return [join([stretch for stretch in stretches if stretch.task != OTHER_VOICE] or stretches)]
     return join_turns(stretches) if prompt else stretches
 
 
-def _warn(corpus: Corpus, rows: list[int], headline: str) -> None:
-    for problem in grouped(headline, corpus.clips.path.iloc[rows].tolist()):
-        log.warning("%s", abridged(problem, CASES_SHOWN))
-
-
-def _as_table(split: Corpus, clip: np.ndarray) -> pd.DataFrame:
-    """The manifest's columns. They say that a recording's stretches are one person's, and share one rating."""
+def _keep_recordings_together(split: Corpus, was_split: np.ndarray) -> Corpus:
+    """Make the columns say that a recording's stretches are one person's, and share one rating."""
     clips = split.clips
-    was_split = np.bincount(clip)[clip] > 1
-    is_rated = clips.label.notna()
-    # Stretches with no speaker would stand alone, and could fall on both sides of a split.
-    clips = clips.assign(speaker=clips.speaker.mask((clips.speaker == "") & was_split, clips.path))
-    if (is_rated & was_split).any() and coarsest_unit(replace(split, clips=clips)) == "clip":
-        by_recording = clips.assign(visit=clips.visit.mask(clips.visit == "", clips.path))
-        if coarsest_unit(replace(split, clips=by_recording)) != "clip":
-            log.warning("Each recording has a rating of its own, so the manifest lists each as a visit.")
-            clips = by_recording
-        else:
-            log.warning(RATINGS_LEFT_OUT)
-            clips = clips.assign(label=clips.label.mask(was_split))
+    by_speaker = clips.assign(speaker=clips.speaker.mask((clips.speaker == "") & was_split, clips.path))
+    split = replace(split, clips=by_speaker)
+    if not (split.rated & was_split).any() or coarsest_unit(split) != "clip":
+        return split
 
-    filled = [name for name in ("speaker", "visit") if (clips[name] != "").any()] + ["label"] * bool(is_rated.any())
-    own = [name for name in dict.fromkeys([*split.given, *filled]) if name not in ("path", "start", "end", "task")]
-    return clips[["path", "start", "end", *own, "task"]]
+    by_visit = replace(split, clips=by_speaker.assign(visit=clips.visit.mask(clips.visit == "", clips.path)))
+    if coarsest_unit(by_visit) != "clip":
+        log.warning("Each recording has a rating of its own, so the manifest lists each as a visit.")
+        return by_visit
+    log.warning(RATINGS_LEFT_OUT)
+    return split.keep_ratings(~was_split)
 
 
-def _paths(split: Corpus, folder: Path | None) -> list[str]:
-    """Each row's file as seen from `folder`, or else in full. Audio in memory keeps its name."""
+def _as_table(split: Corpus, manifest: StrPath) -> pd.DataFrame:
+    """The table, with paths that lead from the folder of `manifest`."""
+    table = clean_manifest(split, manifest)
+    in_memory = pd.Series([isinstance(file, Waveform) for file in split.files])[table.index].to_numpy()
+    table["path"] = np.where(in_memory, split.clips.path[table.index], table.path)
+    unused = {"speaker": (split.clips.speaker == "").all(), "label": not split.rated.any() and "dimension" not in table}
+    own = [name for name in split.given if name in split.clips]
+    ours = [name for name in table if not unused.get(name)]
+    middle = [name for name in dict.fromkeys([*own, *ours]) if name not in ("path", "start", "end", "task")]
+    blank = {
+        name: split.clips[name][table.index].to_numpy()
+        for name in ["start", "end", *middle, "task"]
+        if name not in table
+    }
+    return table.assign(**blank)[["path", "start", "end", *middle, "task"]].reset_index(drop=True)
 
-    def seen_from(file: str) -> str:
-        if folder is None or Path(file).drive != folder.drive:
-            return file
-        real = Path(file).parent.resolve() / Path(file).name  # ".." does not go back through a link
-        return Path(os.path.relpath(real, folder)).as_posix()
 
-    rows = zip(split.files, split.clips.path, strict=True)
-    return [name if isinstance(file, Waveform) else seen_from(file) for file, name in rows]
+def _protect(output: StrPath, manifest: pd.DataFrame) -> None:
+    """An earlier manifest of stretches may be replaced, but not once someone has typed ratings into it."""
+    try:
+        earlier = read_table(output, {}) if os.path.isfile(output) else None
+    except InputError:
+        earlier = None
+    if earlier is None or "label" in earlier or not set(earlier.headers.values()) <= set(manifest):
+        protect_ratings(output, manifest)

@@ -6,15 +6,16 @@ import numpy as np
 
 from weakspeech.features.kinds import REPETITION, SPEECH, VOWEL
 from weakspeech.features.segmentation.frames import FRAME_RATE, Frames, in_frames
+from weakspeech.features.segmentation.patient import UnclearPatient
 from weakspeech.features.segmentation.repetitions import find_repetitions, find_syllables
 from weakspeech.features.segmentation.sentences import find_sentences
 from weakspeech.features.segmentation.shapes import spectral_shapes
 from weakspeech.features.segmentation.sounds import SHORTEST_WORD_S, find_sounds
 from weakspeech.features.segmentation.tracks import Extent, count_within, covered, extents
-from weakspeech.features.segmentation.turns import UnclearPatient, find_other_voices
+from weakspeech.features.segmentation.turns import find_other_voices
 from weakspeech.features.segmentation.vowels import find_glides, find_steady_sounds, is_vowel
 
-VERSION = 3  # part of the cache key: raise it when any stretch changes
+VERSION = 4  # part of the cache key: raise it when any stretch changes
 OTHER_VOICE = "other voice"
 MARGIN_S = 0.14  # on each side of a stretch, for weak consonants and a little of the room's own sound
 

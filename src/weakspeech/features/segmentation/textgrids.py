@@ -1,6 +1,5 @@
 """Writing stretches as Praat TextGrids, in the long text format."""
 
-import logging
 import os
 from collections import Counter
 from collections.abc import Mapping
@@ -9,12 +8,11 @@ from pathlib import Path
 from weakspeech.corpus.audio.waveform import Waveform
 from weakspeech.corpus.corpus import Corpus
 from weakspeech.corpus.tables.values import fold
-from weakspeech.corpus.wording import abridged, grouped
 from weakspeech.errors import InputError
+from weakspeech.features.segmentation.messages import warn_of
 from weakspeech.files import atomic
 
 TIER = "task"
-CASES_SHOWN = 5
 
 Interval = tuple[float, float, str]
 
@@ -40,9 +38,7 @@ def write_textgrids(stretches: Corpus, durations_s: Mapping[str, float], folder:
             raise InputError(f"Cannot make the folder {target.parent}: {error.strerror}.") from error
         with atomic(target) as partial:
             partial.write_bytes(text)
-    headline = "TextGrids that are already there and differ from what was found, which are kept. Delete any to redo it"
-    for problem in grouped(headline, kept):
-        logging.getLogger("weakspeech").warning("%s", abridged(problem, CASES_SHOWN))
+    warn_of("TextGrids that differ from what was found, and are kept as they are. Delete one to write it anew", kept)
 
 
 def _names(files: list[str]) -> dict[str, Path]:

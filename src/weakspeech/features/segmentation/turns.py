@@ -4,22 +4,17 @@ from itertools import compress, pairwise
 
 import numpy as np
 
-from weakspeech.features.segmentation import voices
 from weakspeech.features.segmentation.frames import FRAME_RATE, VOICED_SHARE, Frames, in_frames
+from weakspeech.features.segmentation.patient import patient_first, vowels_of_the_second
 from weakspeech.features.segmentation.repetitions import find_syllables
 from weakspeech.features.segmentation.sentences import find_sentences, split_long
 from weakspeech.features.segmentation.timbre import timbre
 from weakspeech.features.segmentation.tracks import Extent, count_within, covered, extents
-from weakspeech.features.segmentation.voices import TwoVoices
+from weakspeech.features.segmentation.voices import TwoVoices, find_two_voices
 
 LONGEST_PHRASE_S = 2.2  # a longer sentence may be two people's
 SHORTEST_PHRASE_S, FEWEST_SYLLABLES = 0.4, 2  # with less, a phrase's timbre is that of its one vowel
-OTHER_PITCH_ST = 4  # a voice that breaks into a rough one seldom moves further than this
 MOST_OTHER_VOICES = 3  # a clinician, a student and a relative
-HOARSER = 0.2  # a voice whose periodicity is this much lower than the patient's is the patient's own, breaking
-TELLING_VOWEL_S = 1.4  # a shorter vowel may be anyone's "um"
-SHORTEST_PART_S = 3  # of speech, for a voice that says little to be taken for the patient's
-SHOWN_VOWEL = 0.15  # the likeness, for and against, that marks one vowel as the patient's and another as not
 DISTANT_DB, DISTANT_SHARE = 20, 0.25  # a little speech this far under the rest comes from across the room
 
 # The cost of a change of speaker, as log odds. A syllable gives about 8 for its own speaker, give or take 4.
@@ -27,20 +22,19 @@ TURN_COST, INTERRUPTION_COST = 6.0, 16.0
 TURN_PAUSE_S = 0.3
 
 
-class UnclearPatient(Exception):
-    """There are two voices, and too little says which is the patient's."""
-
-
 def find_other_voices(frames: Frames, speech: np.ndarray, vowels: list[Extent]) -> np.ndarray:
     """Whether each frame is someone else's. `speech` marks the frames of speech, and `vowels` are the held ones."""
     timbres = timbre(frames)
     other = np.zeros(len(speech), bool)
     for _ in range(MOST_OTHER_VOICES):
-        two = voices.find_two_voices(frames, timbres, *_phrases(frames.level_db, speech & ~other))
-        if two is None or (two := _patient_first(frames, timbres, two, vowels)) is None:
+        two = find_two_voices(frames, timbres, *_phrases(frames.level_db, speech & ~other))
+        if two is not None:
+            two = patient_first(frames, timbres, two, vowels)
+        if two is None:
             break
-        shown = _vowels_of_the_second(timbres, two, vowels)
-        other |= covered(_turns_of_the_second(frames.level_db, timbres, two, speech & ~other) + shown, len(speech))
+        turns = _turns_of_the_second(frames.level_db, timbres, two, speech & ~other)
+        shown = vowels_of_the_second(frames, timbres, two, vowels)
+        other |= covered(turns + shown, len(speech))
         vowels = [vowel for vowel in vowels if vowel not in shown]
     return other | _distant_speech(frames, speech & ~other)
 
@@ -57,38 +51,11 @@ def _phrases(level_db: np.ndarray, speech: np.ndarray) -> tuple[list[np.ndarray]
     return phrases, np.array(counts)
 
 
-def _patient_first(frames: Frames, timbres: np.ndarray, two: TwoVoices, vowels: list[Extent]) -> TwoVoices | None:
-    """The two voices with the patient's first. None if neither is to be left out."""
-    vowels = [(first, stop) for first, stop in vowels if stop - first >= in_frames(TELLING_VOWEL_S)]
-    held = np.flatnonzero(covered(vowels, len(timbres)))
-    log_odds = voices.patient_log_odds(frames, timbres, two, held)
-    two = two if log_odds > 0 else two.swapped()
-    is_clear = abs(log_odds) >= voices.CLEAR_LOG_ODDS
-    if not two.is_certain and (not is_clear or len(two.first) < len(two.second)):
-        return None
-    if not is_clear:
-        raise UnclearPatient
-    if frames.periodicity[two.second].mean() > frames.periodicity[two.first].mean() - HOARSER:
-        return two
-
-    # The hoarser voice is never left out. At another pitch, it may be a patient who says less than the clinician.
-    pitch_gap_st = abs(voices.median_pitch_st(frames, two.first) - voices.median_pitch_st(frames, two.second))
-    if not vowels and pitch_gap_st > OTHER_PITCH_ST and len(two.second) >= in_frames(SHORTEST_PART_S):
-        raise UnclearPatient
-    return None
-
-
 def _turns_of_the_second(level_db: np.ndarray, timbres: np.ndarray, two: TwoVoices, speech: np.ndarray) -> list[Extent]:
     syllables = _cut_at_dips(speech, level_db)
     frame_evidence = two.log_odds(timbres)
     is_second = _follow_turns(syllables, [frame_evidence[first:stop].sum() for first, stop in syllables])
     return list(compress(syllables, is_second))
-
-
-def _vowels_of_the_second(timbres: np.ndarray, two: TwoVoices, vowels: list[Extent]) -> list[Extent]:
-    """A clinician may show how to hold a vowel."""
-    likeness = np.array([voices.vowel_likeness(timbres, two, np.arange(first, stop)) for first, stop in vowels])
-    return list(compress(vowels, likeness < -SHOWN_VOWEL)) if (likeness > SHOWN_VOWEL).any() else []
 
 
 def _cut_at_dips(speech: np.ndarray, level_db: np.ndarray) -> list[Extent]:

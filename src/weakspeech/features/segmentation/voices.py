@@ -1,4 +1,4 @@
-"""Whether a recording's speech is in two voices, and which of them is the patient's."""
+"""Whether a recording's speech is in two voices."""
 
 import math
 from dataclasses import dataclass, replace
@@ -33,15 +33,6 @@ FEWEST_SYLLABLES = 4  # in each voice
 TRACT_F_RATIO = 2.2
 TRACT_DISTANCE = 0.08  # in a long recording, the least drift has a large F ratio
 TRACT_SHARE = 0.08  # of the distance by timbre, since a falsetto leaks a little into the vocal tract's part
-
-# Each sign of who the patient is counts as log odds, up to a limit, so that two signs outweigh one.
-MAJORITY_WEIGHT, MAJORITY_LIMIT = 3.5, 2.5  # on the log ratio of the two voices' speaking times
-VOWEL_TIMBRE_WEIGHT, VOWEL_TIMBRE_LIMIT = 15.0, 4.0  # on the log ratio of the held vowels' distances from them
-VOWEL_PITCH_WEIGHT, VOWEL_PITCH_LIMIT = 0.3, 1.0  # on the semitones by which the vowels are nearer to one
-HOARSENESS_WEIGHT, HOARSENESS_LIMIT = 3.0, 2.5  # on the log ratio of their noise; it only supports the vowels
-USUAL_HOARSENESS = 0.7  # two healthy voices differ by up to a factor of 2
-CLEAR_LOG_ODDS = 1.0  # without held vowels, this takes 57% of the speech
-COMPARED_FRAMES = 400
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,43 +89,6 @@ def find_two_voices(
             is_certain = contrast.f_ratio >= strictness * least.certain_f_ratio
             return TwoVoices(first, second, by_timbre.whitening, centres, is_certain)
     return None
-
-
-def patient_log_odds(frames: Frames, timbres: np.ndarray, voices: TwoVoices, vowels: np.ndarray) -> float:
-    """The evidence that the first voice is the patient's: it speaks more, and the frames `vowels` are like it."""
-    majority = MAJORITY_WEIGHT * math.log(len(voices.first) / len(voices.second))
-    signs = [np.clip(majority, -MAJORITY_LIMIT, MAJORITY_LIMIT)]
-    if len(vowels):
-        likeness = VOWEL_TIMBRE_WEIGHT * vowel_likeness(timbres, voices, vowels)
-        vowel_st = median_pitch_st(frames, vowels)
-        gaps_st = [abs(vowel_st - median_pitch_st(frames, own)) for own in (voices.first, voices.second)]
-        signs.append(np.clip(likeness, -VOWEL_TIMBRE_LIMIT, VOWEL_TIMBRE_LIMIT))
-        signs.append(np.clip(VOWEL_PITCH_WEIGHT * (gaps_st[1] - gaps_st[0]), -VOWEL_PITCH_LIMIT, VOWEL_PITCH_LIMIT))
-        hoarseness = math.log(_aperiodicity(frames, voices.first) / _aperiodicity(frames, voices.second))
-        beyond_usual = np.sign(hoarseness) * max(abs(hoarseness) - USUAL_HOARSENESS, 0)
-        signs.append(np.clip(HOARSENESS_WEIGHT * beyond_usual, -HOARSENESS_LIMIT, HOARSENESS_LIMIT))
-    return float(np.nansum(signs))
-
-
-def _aperiodicity(frames: Frames, chosen: np.ndarray) -> float:
-    """The share of noise in the clearer frames, which does not follow how many consonants there are."""
-    return max(1 - float(np.quantile(frames.periodicity[chosen], 0.75)), 1e-3)
-
-
-def vowel_likeness(timbres: np.ndarray, voices: TwoVoices, vowels: np.ndarray) -> float:
-    """The log ratio of the vowels' squared distances from the nearest frames of the second voice and of the first."""
-    count = min(len(voices.first), len(voices.second), COMPARED_FRAMES)  # equal, or the larger group would be nearer
-    held = timbres[_evenly(vowels, COMPARED_FRAMES)] @ voices.whitening
-    distances = []
-    for own in (voices.first, voices.second):
-        spoken = timbres[_evenly(own, count)] @ voices.whitening
-        squares = np.sum(held**2, axis=1)[:, None] - 2 * held @ spoken.T + np.sum(spoken**2, axis=1)
-        distances.append(squares.min(axis=1).mean())
-    return math.log(distances[1] / distances[0])
-
-
-def _evenly(values: np.ndarray, most: int) -> np.ndarray:
-    return values[np.linspace(0, len(values) - 1, min(most, len(values))).astype(int)]
 
 
 def median_pitch_st(frames: Frames, chosen: np.ndarray) -> float:

@@ -85,7 +85,8 @@ def _is_slurred(level_db: np.ndarray, shapes: np.ndarray, syllable_count: int) -
     is_faded = level_db < windows(level_db, in_frames(SHORTEST_S)).max(axis=1) - FADED_DB
     has_syllables = syllable_count > SLOWEST_SYLLABLES_HZ * len(level_db) / FRAME_RATE
     spread_db = distance(shapes[~is_faded], np.median(shapes[~is_faded], axis=0)).mean()
-    return bool(has_syllables and is_faded.mean() > FADED_SHARE and spread_db > ONE_VOWEL_DB)
+    is_one_long_vowel = spread_db < ONE_VOWEL_DB and len(level_db) >= in_frames(LONG_S)
+    return bool(has_syllables and is_faded.mean() > FADED_SHARE and not is_one_long_vowel)
 
 
 def is_vowel(sound: Frames, shapes: np.ndarray, loud_db: float) -> bool:
