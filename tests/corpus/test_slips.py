@@ -116,6 +116,9 @@ def test_what_describes_a_rater_is_no_rating(with_sheet, header):
     [
         ("ID,Rater 1,Rater 2,Rater tenure\n07,6,7,45\n", None, 'not clear whether "Rater tenure" do'),
         ("ID,Rater 1 (pre),Rater 1 (post)\n07,60,20\n", None, "Give each visit or task a row"),
+        ("ID,Rater 1,Rater 2,Rater n\n07,6,7,2\n", None, 'not clear whether "Rater n" do'),
+        ("ID,R1 (0-10),R2 (0-100)\n07,6,70\n", None, 'not clear whether "R2 .0-100." do'),
+        ("speaker,rater,Week,label\n07,x,0,60\n07,y,4,20\n", None, '"visit": "Week"'),
         ("ID,R1 T0,R1 T1\n07,60,20\n", None, "not clear whether"),
         ("ID,R1 3m,R1 6m\n07,60,20\n", None, "may not all rate one thing"),
         ("speaker,Time,label\n07,pre,60\n07,post,20\n", None, 'differ in "Time"'),

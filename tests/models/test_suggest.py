@@ -80,5 +80,5 @@ def test_a_unit_that_cannot_join_the_ratings_so_far_gets_a_caution(training, cap
 
 @pytest.mark.parametrize("setting", [{"cuts": 30}, {"classes": "low,high"}, {"rules": len}, {"encoder": None}])
 def test_a_setting_of_the_wrong_type_is_named(training, setting):
-    with pytest.raises(ws.InputError, match=f"{next(iter(setting))} takes a"):
+    with pytest.raises(ws.InputError, match=f"{next(iter(setting))}(=`)? takes"):
         ws.suggest(training, 1, **setting)

@@ -154,13 +154,10 @@ def _listed_raters(table: Table, headers: list[Header]) -> list[RatingColumn]:
 
 def _rater_columns(table: Table, headers: list[Header]) -> list[RatingColumn]:
     """Columns that each name a rater: of one dimension, or crossed with several."""
-    numbered = [header for header in headers if header.is_numbered]
-    doubtful = [header for header in headers if not header.is_numbered]
-    if not numbered:
-        doubtful = [header for header in headers if not _agrees_with_others(table, header, headers)]
+    doubtful = _doubtful_raters(table, headers)
     qualifiers = list({fold(header.qualifier): header.qualifier for header in headers}.values())
 
-    if not doubtful and (len(qualifiers) == 1 or _are_rater_names(headers)):
+    if not doubtful and (len(qualifiers) == 1 or _are_rater_names(table, headers)):
         shared = qualifiers[0] if len(qualifiers) == 1 else ""
         return [RatingColumn(header.column, header.rater, _known_dimension(shared)) for header in headers]
     if not doubtful and all(map(_known_dimension, qualifiers)) and _are_dimensions(qualifiers):
@@ -182,19 +179,37 @@ def _rater_columns(table: Table, headers: list[Header]) -> list[RatingColumn]:
     raise InputError(f"{message} To use some as raters of one thing, list them: {choice('label', first_kind)}")
 
 
-def _are_rater_names(headers: list[Header]) -> bool:
+def _doubtful_raters(table: Table, headers: list[Header]) -> list[Header]:
+    """The columns that may be no rater's, or on another scale.
+
+    "Rater 1" is surely a rater, and so is "Rater A" among its like. "Rater Ann" is shaped like "Rater age".
+    """
+    doubtful = []
+    for header in headers:
+        alike = [other for other in headers if fold(other.qualifier) == fold(header.qualifier)]
+        units = [other.unit for other in alike if other.unit]
+        if any(other.rater_id.isdigit() for other in headers):
+            is_rater = header.rater_id.isdigit()
+        else:
+            are_letters = all(len(other.rater_id) == 1 for other in headers)
+            is_rater = are_letters or _agrees_with_others(table, header, alike)
+        if not is_rater or (header.unit and header.unit != units[0]):
+            doubtful.append(header)
+    return doubtful
+
+
+def _are_rater_names(table: Table, headers: list[Header]) -> bool:
     """Whether the qualifiers only give the raters' names, as in "Rater 1 (Ann)" and "Rater 2 (Bo)"."""
     pairs = {(header.rater, header.qualifier) for header in headers}
     names = [name for _, name in pairs if name]
     is_one_each = len(pairs) == len({rater for rater, _ in pairs}) and len(set(names)) == len(names)
-    return is_one_each and all(
-        name[0].isupper() and not has_word(name, DIMENSION_WORDS | OCCASION_WORDS) for name in names
-    )
+    are_names = all(name[0].isupper() and not has_word(name, DIMENSION_WORDS | OCCASION_WORDS) for name in names)
+    return is_one_each and are_names and all(_agrees_with_others(table, header, headers) for header in headers)
 
 
 def _agrees_with_others(table: Table, header: Header, headers: list[Header]) -> bool:
     """Whether a column's numbers follow those of the other raters, as far as there are enough to tell."""
-    others = [other.column for other in headers if other.qualifier == header.qualifier and other is not header]
+    others = [other.column for other in headers if other is not header]
     if has_word(header.rater, OCCASION_WORDS):
         return False
     if not others:

@@ -7,13 +7,14 @@ import numpy as np
 import pandas as pd
 
 from weakspeech.corpus.ratings.layout import Sheet
-from weakspeech.corpus.ratings.vocabulary import is_usual_dimension
+from weakspeech.corpus.ratings.vocabulary import OCCASION_WORDS, REPEAT_NUMBERS, has_word, is_usual_dimension
 from weakspeech.corpus.tables.columns import SPELLINGS, choice, is_derived, key
 from weakspeech.corpus.tables.values import to_number
 from weakspeech.corpus.wording import abridged, grouped, quoted
 from weakspeech.errors import InputError
 
 REPEAT_HEADERS = {"repeat", "rep", "repetition", "trial", "round"}
+DIVIDING_HEADERS = {"week", "month", "occasion", "phase", "condition", "measure", "attribute", "parameter"}
 MOST_DIMENSIONS = 50  # the longest scale in use, the Mayo Clinic's, has 38
 CASES_SHOWN = 5
 
@@ -32,18 +33,19 @@ def refuse_hidden_dimensions(sheet: Sheet, ratings: pd.DataFrame) -> None:
     unexplained = _rows_that_differ(ratings, [*same_rating, *(f"repeat {column}" for column in repeat_columns)])
     if unexplained:
         raise _question(sheet, unexplained, _differing_columns(sheet, unexplained))
-    if table.chosen.get("dimension") == "" or sheet.dimension_column:
-        return
-    repeated = _rows_that_differ(ratings, same_rating) if repeat_columns else []
-    suspects = [column for column in _differing_columns(sheet, repeated) if _holds_names(table[column])]
-    if suspects:  # a trial's number may run on through all the scales
-        raise _question(sheet, repeated, suspects)
+    if repeat_columns and not table.chosen.get("repeat"):
+        repeated = _rows_that_differ(ratings, same_rating)
+        # A trial's number may run on through all the scales and visits, and then it explains nothing.
+        is_running = any(len(set(table[column])) > len(REPEAT_NUMBERS) for column in repeat_columns)
+        differing = _differing_columns(sheet, repeated)
+        suspects = [column for column in differing if _holds_categories(table[column], numbers_too=is_running)]
+        if suspects:
+            raise _question(sheet, repeated, suspects)
     for column in _free_columns(sheet):
-        if _gives_units_several_dimensions(table[column], ratings):
+        if _divides_units(sheet, column, ratings):
             raise InputError(
-                f'{table.name}: the column "{table.headers[column]}" seems to say what each row rates: '
-                f"{quoted(dict.fromkeys(table[column]), 4)}. If it does, give "
-                f"{choice('dimension', [table.headers[column]])}, and if not, {choice('dimension', [])}"
+                f'{table.name}: the column "{table.headers[column]}" gives the same recordings ratings of different '
+                f"things: {quoted(dict.fromkeys(table[column]), 4)}. {_say_what(table.headers[column])}"
             )
 
 
@@ -73,19 +75,28 @@ def _differing_columns(sheet: Sheet, groups: list[tuple[int, ...]]) -> list[str]
     return sorted(differing, key=lambda column: len(set(table[column])))
 
 
-def _holds_names(cells: np.ndarray) -> bool:
-    """Whether a column repeats a few words, unlike one of dates, numbers or remarks."""
+def _holds_categories(cells: np.ndarray, *, numbers_too: bool) -> bool:
+    """Whether a column repeats a few words, unlike one of dates, response times or remarks."""
     values = set(cells)
-    are_words = all(value[:1].isalpha() and np.isnan(to_number(value)) for value in values)
-    return are_words and len(values) <= min(MOST_DIMENSIONS, len(cells) / 2)
+    are_few = len(values) <= min(MOST_DIMENSIONS, len(cells) / 2)
+    return are_few and all(value[:1].isalpha() or (numbers_too and not np.isnan(to_number(value))) for value in values)
 
 
-def _gives_units_several_dimensions(cells: np.ndarray, ratings: pd.DataFrame) -> bool:
-    """Whether a column names usual dimensions, and more than one for a unit, as where each has its own rater."""
-    if not all(map(is_usual_dimension, set(cells) - {""})):
+def _divides_units(sheet: Sheet, column: str, ratings: pd.DataFrame) -> bool:
+    """Whether a column names dimensions or visits, and several for one unit, as where each has its own rater."""
+    cells = sheet.table[column]
+    values = set(cells) - {""}
+    by_values = all(is_usual_dimension(value) or has_word(value, OCCASION_WORDS) for value in values)
+    if not by_values and key(column) not in DIVIDING_HEADERS:
         return False
-    names = pd.Series(cells[ratings.row.to_numpy(int)])
-    return bool((names.groupby(ratings.covered.to_numpy()).nunique() > 1).any())
+    names = pd.Series(cells[ratings.row.to_numpy(int)]).replace("", np.nan)
+    names_by_unit = names.groupby([ratings.covered.to_numpy(), ratings.dimension.to_numpy()])
+    return bool((names_by_unit.nunique() > 1).any())
+
+
+def _say_what(header: str) -> str:
+    ways = [choice(role, [header]) for role in ("dimension", "visit", "rater", "repeat")]
+    return f"Say what that column is: {', '.join(ways[:-1])} or {ways[-1]}."
 
 
 def _question(sheet: Sheet, groups: list[tuple[int, ...]], columns: list[str]) -> InputError:
@@ -98,6 +109,5 @@ def _question(sheet: Sheet, groups: list[tuple[int, ...]], columns: list[str]) -
         )
     else:
         headers = [table.headers[column] for column in columns]
-        ways = [f"{choice(role, headers[:1])}" for role in ("dimension", "visit", "rater", "repeat")]
-        advice = f"They differ in {quoted(headers)}. Say what that column is: {', '.join(ways[:-1])} or {ways[-1]}."
+        advice = f"They differ in {quoted(headers)}. {_say_what(headers[0])}"
     return InputError(f"{abridged(listed[0], CASES_SHOWN)}\n{advice}")

@@ -25,6 +25,7 @@ TRAIT_WORDS = frozenset(
 )
 REPEAT_WORDS = frozenset({"time", "t", "repeat", "rep", "repetition", "trial", "round", "rating", "pass", "attempt"})
 GENERIC_WORDS = frozenset({"label", "labels", "rating", "ratings", "score", "scores", "value", "class", "vas"})
+CONSENSUS_WORDS = frozenset({"mean", "average", "median", "consensus"})
 SCALE_WORDS = frozenset({"overall", "cape", "v", "capev", "grbas", "perceived", "speech", "voice", "vocal"})
 REPEAT_NUMBERS = ("1", "2", "3", "4", "5")  # T0, T12 or 2024 is a visit
 BRACKETED_UNIT = re.compile(r"[(\[]\s*(?:-?[\d.]+\s*(?:-|\N{EN DASH}|to)\s*[\d.]+\s*)?(?:mm|cm|%)?\s*[)\]]")
@@ -37,8 +38,18 @@ class Header:
     column: str  # its name in the table's cells
     text: str  # as written
     rater: str  # "" where it names none
-    is_numbered: bool  # "Rater 1" and "Rater A" are surely raters, while "Rater Ann" is shaped like "Rater age"
     qualifier: str  # what is left beside the rater, a repeat's number, a unit and words such as "score"
+
+    @property
+    def rater_id(self) -> str:
+        """The 1 of "Rater 1", or the Ann of "Rater Ann"."""
+        return self.rater.partition(" ")[2]
+
+    @property
+    def unit(self) -> str:
+        """The range or unit in its brackets, if any."""
+        found = BRACKETED_UNIT.search(self.text)
+        return "".join(words(found[0])) if found else ""
 
     @property
     def is_aside(self) -> bool:
@@ -64,22 +75,22 @@ def is_usual_dimension(text: str) -> bool:
 
 def dimension_name(header: str) -> str:
     """The header as a dimension's name, or "" if it says only that the column holds ratings."""
-    return BRACKETED_UNIT.sub("", header).strip() if meaning(header) else ""
+    return BRACKETED_UNIT.sub("", header).strip() if meaning(header) - {*RATER_WORDS, *CONSENSUS_WORDS} else ""
 
 
 def parse_header(column: str, text: str) -> Header:
     parts = written_words(BRACKETED_UNIT.sub("", text))
-    rater, is_numbered = "", False
+    rater = ""
     for at in range(len(parts) - 1):
         title, name = parts[at].casefold(), parts[at + 1].casefold()
         is_number = name.isdigit() and title in (*RATER_WORDS, "r")
         is_name = title in RATER_WORDS and name not in GENERIC_WORDS | DIMENSION_WORDS
         if is_number or is_name:
-            rater, is_numbered = f"{title} {name}".title(), is_number or len(name) == 1
+            rater = f"{title} {name}".title()
             parts = parts[:at] + _without_repeat(parts[at + 2 :])
             break
     qualifier = " ".join(part for part in parts if part.casefold() not in GENERIC_WORDS)
-    return Header(column, text, rater, is_numbered, qualifier)
+    return Header(column, text, rater, qualifier)
 
 
 def _without_repeat(parts: list[str]) -> list[str]:
