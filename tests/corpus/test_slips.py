@@ -61,7 +61,16 @@ def test_a_far_value_is_refused_unless_the_scale_admits_it(rated, others, far):
 
 @pytest.mark.parametrize(
     "labels",
-    ["2,3.5,5,4,8.2,6,9.5,85", "5,60,99", "8,9,8,7,10,9,8,1", "-8,4,-9", "-1,0,1,2,3", "-0.4,0.3,1.9", "60,95,140"],
+    [
+        "2,3.5,5,4,8.2,6,9.5,85",
+        "5,60,99",
+        "3,4,4,5,9,9,9,9",
+        "8,9,8,7,10,9,8,1",
+        "-8,4,-9",
+        "-1,0,1,2,3",
+        "-0.4,0.3,1.9",
+        "60,95,140",
+    ],
 )
 def test_skewed_and_signed_ratings_are_read(rated, labels):
     assert rated(labels).clips.label.tolist() == [float(label) for label in labels.split(",")]

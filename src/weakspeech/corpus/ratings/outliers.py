@@ -77,7 +77,13 @@ def _far_above(values: np.ndarray, units: np.ndarray) -> np.ndarray:
         is_clear = highest[0] > max(100, CLEAR_FACTOR * others[-1]) and far.mean() < 0.5
         are_few = len(highest) <= MOST_CODES or far.mean() <= LARGEST_SHARE_OF_TYPOS or is_clear
         other_units = len(np.unique(units[~far]))
-        if are_few and any(_leaves(gap, others, highest) for gap in GAPS if other_units >= gap.fewest):
+        # Half at 3 to 5 and half at 9 is what choosing the extremes of a scale of 0 to 10 gives.
+        may_be_extremes = highest[0] <= 10 and far.mean() >= 0.4 and other_units < 20
+        if (
+            are_few
+            and not may_be_extremes
+            and any(_leaves(gap, others, highest) for gap in GAPS if other_units >= gap.fewest)
+        ):
             return far
     return np.zeros(len(values), dtype=bool)
 

@@ -14,7 +14,7 @@ from weakspeech.corpus.wording import abridged, grouped, quoted
 from weakspeech.errors import InputError
 
 REPEAT_HEADERS = {"repeat", "rep", "repetition", "trial", "round"}
-DIVIDING_HEADERS = {"week", "month", "occasion", "phase", "condition", "measure", "attribute", "parameter"}
+DIVIDING_HEADERS = {"task", "week", "month", "occasion", "phase", "condition", "measure", "attribute", "parameter"}
 MOST_DIMENSIONS = 50  # the longest scale in use, the Mayo Clinic's, has 38
 CASES_SHOWN = 5
 
@@ -41,7 +41,7 @@ def refuse_hidden_dimensions(sheet: Sheet, ratings: pd.DataFrame) -> None:
         suspects = [column for column in differing if _holds_categories(table[column], numbers_too=is_running)]
         if suspects:
             raise _question(sheet, repeated, suspects)
-    for column in _free_columns(sheet):
+    for column in [*(["task"] if "task" in table else []), *_free_columns(sheet)]:
         if _divides_units(sheet, column, ratings):
             raise InputError(
                 f'{table.name}: the column "{table.headers[column]}" gives the same recordings ratings of different '

@@ -1,5 +1,6 @@
 """The one writer of tables."""
 
+import functools
 import sys
 from pathlib import Path
 
@@ -52,8 +53,10 @@ def _guarded(frame: pd.DataFrame, *, typed: bool) -> pd.DataFrame:
     """
 
     def guard(cell: object) -> object:
-        if not isinstance(cell, str):
-            return cell
+        return guard_text(cell) if isinstance(cell, str) else cell
+
+    @functools.cache  # most columns repeat a few texts
+    def guard_text(cell: str) -> str:
         text = cell.encode(errors="replace").decode()  # a file's name need not be Unicode
         runs = FORMULA.match(text.lstrip()) and not NUMBER.fullmatch(text)
         return f"'{text}" if runs and (not typed or text[0] == "'") else text
