@@ -6,8 +6,9 @@ Variances are in units of the ratings' variance. A prior "worth n ratings" weigh
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-# For each thing that may be rated, the chance that each family of rules bears on it. Voice follows the clinical
-# standards for dysphonia, and intelligibility the measures that Halpern et al. (2026) compared on seven corpora.
+# For each thing that may be rated, the chance that each family of rules bears on it; 0 where a family is not listed.
+# Voice follows the clinical standards for dysphonia, intelligibility the measures that Halpern et al. (2026) compared
+# on seven corpora, and motor speech the signs of dysarthria: an unsteady vowel, and slow, indistinct words.
 INCLUSION = {
     "voice": {
         "voice": 0.9,
@@ -15,6 +16,7 @@ INCLUSION = {
         "steadiness": 0.25,
         "perturbation": 0.15,
         "recogniser": 0.1,
+        "renditions": 0.1,
         "timing": 0.05,
         "confidence": 0.03,
         "articulation": 0.03,
@@ -24,7 +26,9 @@ INCLUSION = {
         "flutter": 0.1,
         "steadiness": 0.1,
         "perturbation": 0.03,
+        "vowels": 0.15,
         "recogniser": 0.9,
+        "renditions": 0.7,
         "timing": 0.4,
         "confidence": 0.15,
         "articulation": 0.15,
@@ -34,7 +38,10 @@ INCLUSION = {
         "flutter": 0.9,
         "steadiness": 0.9,
         "perturbation": 0.05,
+        "drift": 0.7,
+        "vowels": 0.6,
         "recogniser": 0.7,
+        "renditions": 0.5,
         "timing": 0.5,
         "confidence": 0.1,
         "articulation": 0.4,
@@ -109,16 +116,17 @@ class Priors:
     distillation_folds: int = 5
 
     # --- The Gaussian process ---
-    # The variances that it averages over: of the combined weak score, of the kernel and of the raters' noise.
-    weak_variances: tuple[float, ...] = (0.2, 0.6, 1.5)
-    kernel_variances: tuple[float, ...] = (0.03, 0.06, 0.12, 0.24, 0.48, 0.96, 1.92, 3.84)
-    noise_variances: tuple[float, ...] = (0.04, 0.06, 0.09, 0.135, 0.2, 0.3, 0.45, 0.68, 1.02)
+    # The prior variance of the combined weak score: good rules explain most of the ratings, and never all.
+    weak_variance: float = 0.7
+    # The variances of the kernel and of the raters' noise that it averages over. A finer grid changes no figure.
+    kernel_variances: tuple[float, ...] = (0.04, 0.12, 0.36, 1.1, 3.3)
+    noise_variances: tuple[float, ...] = (0.045, 0.1, 0.2, 0.45, 1.0)
     # Of each family's own weight, apart from the combination. It is small, so that only many ratings can use it.
     family_variance: float = 0.015
     # So wide that the ratings alone set the mean.
     intercept_variance: float = 4
     # The least likely combinations of families are left out beyond this number.
-    most_combinations: int = 300
+    most_combinations: int = 120
     # The candidate models are all wrong in part, so their likelihoods are taken a little lightly.
     temperature: float = 1.5
 
@@ -126,7 +134,7 @@ class Priors:
     # Dimensions of one clinical scale usually rise together. That belief is worth this many ratings.
     loading_prior: float = 3
     # A dimension's own part is mostly the raters' noise, so it gets smaller variances than the common part does.
-    specific_weak_variances: tuple[float, ...] = (0.3,)
+    specific_weak_variance: float = 0.3
     specific_kernel_variances: tuple[float, ...] = (0.03, 0.12, 0.48, 1.92)
     specific_noise_variances: tuple[float, ...] = (0.1, 0.25, 0.5, 1.0)
     most_specific_combinations: int = 40

@@ -15,7 +15,7 @@ def combinations_of(inclusion, rising):
 
 def fit(weak, points, ratings, trust, combinations, **changes):
     priors = Priors(**changes)
-    prior = ProcessPrior(combinations, priors.weak_variances, priors.kernel_variances, priors.noise_variances)
+    prior = ProcessPrior(combinations, priors.weak_variance, priors.kernel_variances, priors.noise_variances)
     return fit_process(weak, decompose(points[None], trust), ratings, trust, prior, priors)
 
 
@@ -33,7 +33,7 @@ def test_the_posterior_mean_equals_a_direct_integration(dimensions):
     weak, points = random.normal(size=(14, 2)), random.normal(size=(14, dimensions)) / dimensions**0.5
     ratings = weak[:9, 0] - points[:9, 0] + random.normal(0, 0.4, 9)
     sums = combinations_of([0.6, 0.3], 0.7)
-    grid = {"kernel_variances": (0.3, 1), "noise_variances": (0.2, 0.6), "weak_variances": (0.8,), "temperature": 1}
+    grid = {"kernel_variances": (0.3, 1), "noise_variances": (0.2, 0.6), "weak_variance": 0.8, "temperature": 1}
     found = fit(weak[:9], points[:9], ratings, np.ones(9), sums, **grid).predict(weak[9:], points[None, 9:])
 
     beta, total, weighted = np.arange(0.005, 5, 0.01), 0, 0
@@ -46,7 +46,7 @@ def test_the_posterior_mean_equals_a_direct_integration(dimensions):
             chance = multivariate_normal(cov=covariance).pdf(residuals) * np.exp(log_prior - beta**2 / 1.6)
             total += chance.sum()
             weighted += chance @ (means[:, 9:] + residuals @ np.linalg.solve(covariance, kernel[:9, 9:]))
-    assert found == pytest.approx(weighted / total, abs=2e-3)
+    assert found == pytest.approx(weighted / total, abs=1e-4)
 
 
 def test_a_rating_of_no_trust_is_as_good_as_absent():

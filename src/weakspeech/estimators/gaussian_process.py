@@ -15,15 +15,13 @@ from scipy.special import log_ndtr, softmax
 from weakspeech.estimators.combinations import Combinations
 from weakspeech.priors import Priors
 
-NEGLIGIBLE_NATS = 7  # a setting this far behind the best has under a thousandth of its weight
-
 
 @dataclass(frozen=True, eq=False)
 class ProcessPrior:
     """The settings that one output averages over."""
 
     combinations: Combinations
-    weak_variances: Sequence[float]
+    weak_variance: float
     kernel_variances: Sequence[float]
     noise_variances: Sequence[float]
     alpha: float | None = None  # where given, it ties the weak variance to the kernel's
@@ -142,33 +140,22 @@ def _average_combinations(
     """
     weights, log_prior = prior.combinations.weights, prior.combinations.log_prior
     weak_count = weights.shape[1]
+    weak_variance = np.full(len(form), prior.weak_variance)
+    if prior.alpha is not None:
+        weak_variance = max(prior.alpha, 1e-9) * kernel_variance
+
+    # From here on, one row a setting and one column a combination.
     pair_weights = (weights[:, :, None] * weights[:, None]).reshape(len(weights), weak_count**2)
     information = form[:, :weak_count, :weak_count].reshape(len(form), weak_count**2) @ pair_weights.T
     agreement = form[:, :weak_count, -1] @ weights.T
-    log_baseline = -0.5 * (log_determinant + form[:, -1, -1]) / priors.temperature
-    if prior.alpha is None:
-        weak_variance = np.tile(prior.weak_variances, (len(form), 1))
-    else:
-        weak_variance = max(prior.alpha, 1e-9) * kernel_variance[:, None]
+    beta_deviation = 1 / np.sqrt(1 / weak_variance[:, None] + information)
+    z = agreement * beta_deviation
+    log_mills_ratio = z**2 / 2 + log_ndtr(z)
+    beta = beta_deviation * (z + np.exp(-log_mills_ratio) / np.sqrt(2 * np.pi))  # the mean of a truncated normal
 
-    # The exact integral is slow, so a rough one first finds the pairs of setting and combination that can matter.
-    widening = 1 + weak_variance.max(axis=1, keepdims=True) * information
-    rough_gain = agreement.clip(0) ** 2 * weak_variance.max(axis=1, keepdims=True) / widening - np.log(widening)
-    rough = log_baseline[:, None] + 0.5 * rough_gain / priors.temperature + log_prior
-    settings, sums = np.nonzero(rough > rough.max() - NEGLIGIBLE_NATS)
-
-    # From here on, one row a pair and one column a weak variance.
-    weak_variance = weak_variance[settings]
-    beta_deviation = (1 / weak_variance + information[settings, sums, None]) ** -0.5
-    z = agreement[settings, sums, None] * beta_deviation
-    log_mills = z**2 / 2 + log_ndtr(z)
-    log_gain = log_mills + np.log(beta_deviation / np.sqrt(weak_variance))
-    posterior = softmax(log_gain / priors.temperature + (log_baseline[settings] + log_prior[sums])[:, None])
-    beta = beta_deviation * (z + np.exp(-log_mills) / np.sqrt(2 * np.pi))
-
-    share = np.bincount(settings, posterior.sum(axis=1), minlength=len(form))
-    weighted_beta = np.zeros(information.shape)
-    weighted_beta[settings, sums] = (posterior * beta).sum(axis=1)
-    combined = weighted_beta @ weights / np.maximum(share, 1e-300)[:, None]
-    is_used = weights.any(axis=1)[sums]
-    return share, combined, float((posterior * weak_variance)[is_used].sum())
+    log_evidence_without = -0.5 * (log_determinant + form[:, -1, -1] + np.log(weak_variance))
+    log_evidence = log_evidence_without[:, None] + log_mills_ratio + np.log(beta_deviation)
+    posterior = softmax(log_evidence / priors.temperature + log_prior)
+    share = posterior.sum(axis=1)
+    combined = (posterior * beta) @ weights / np.maximum(share, 1e-300)[:, None]
+    return share, combined, float(weak_variance @ posterior @ weights.any(axis=1))

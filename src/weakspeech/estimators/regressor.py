@@ -140,7 +140,7 @@ class WeaklySupervisedRegressor(RegressorMixin, BaseEstimator):
         inclusion = priors.own_inclusion * belief[None]
         prior = WeakPrior(np.ones(1), inclusion, np.full(inclusion.shape, 1 - priors.reversed_family))
         combinations = likeliest_combinations(prior, second_moment(scores), priors.most_combinations, priors)
-        variances = priors.weak_variances, priors.kernel_variances, priors.noise_variances
+        variances = priors.weak_variance, priors.kernel_variances, priors.noise_variances
         return ProcessPrior(combinations, *variances, self.alpha)
 
 

@@ -36,6 +36,7 @@ class Features:
     corpus: Corpus
     notes: np.ndarray  # for each clip: why it has no usable stretch, or ""
     left_out_s: np.ndarray  # for each clip: the seconds of other voices that were left out
+    left_out_parts: np.ndarray  # for each usable clip: why any of its stretches was left out, or ""
     stretches: Corpus  # one row a stretch, unrated
     clip: np.ndarray  # for each stretch: its row of `corpus`
     measures: Measures  # for each stretch
@@ -108,6 +109,7 @@ class Features:
             corpus=self.corpus.select(clips),
             notes=self.notes[clips],
             left_out_s=self.left_out_s[clips],
+            left_out_parts=self.left_out_parts[clips],
             stretches=self.stretches.select(stretches),
             clip=new_clip,
             measures=self.measures.take(stretches),
@@ -119,11 +121,18 @@ class Features:
         kept = np.asarray(reasons == "")
         if kept.all():
             return self
-        notes = self.notes.copy()
-        emptied = ~np.isin(self.clip, self.clip[kept])
-        notes[self.clip[emptied]] = reasons[emptied]
-        stretches, measures = self.stretches.select(kept), self.measures.take(kept)
-        return replace(self, notes=notes, stretches=stretches, clip=self.clip[kept], measures=measures)
+        notes, parts = self.notes.copy(), self.left_out_parts.copy()
+        keeps_some = np.isin(self.clip, self.clip[kept])
+        notes[self.clip[~keeps_some]], parts[self.clip[~keeps_some]] = reasons[~keeps_some], ""
+        parts[self.clip[keeps_some & ~kept]] = reasons[keeps_some & ~kept]
+        return replace(
+            self,
+            notes=notes,
+            left_out_parts=parts,
+            stretches=self.stretches.select(kept),
+            clip=self.clip[kept],
+            measures=self.measures.take(kept),
+        )
 
 
 def extract_features(
@@ -139,5 +148,6 @@ def extract_features(
 def measure_stretches(corpus: Corpus, stretches: Stretches, method: Method, compute: Compute) -> Features:
     measures = measure_corpus(stretches.corpus, method, compute)
     unrated = stretches.corpus.with_labels(np.full(len(stretches.corpus), np.nan))
-    everything = Features(corpus, stretches.notes, stretches.left_out_s, unrated, stretches.clip, measures, method)
+    notes, left_out_s, no_parts = stretches.notes, stretches.left_out_s, np.full(len(corpus), "", object)
+    everything = Features(corpus, notes, left_out_s, no_parts, unrated, stretches.clip, measures, method)
     return everything.without(measures.notes)

@@ -23,6 +23,7 @@ from weakspeech.pipeline.estimates import Predictor
 from weakspeech.pipeline.scoring import Scoring, score_features
 from weakspeech.pipeline.unit_table import require_speakers
 from weakspeech.rules.rule import Evidence, Rule
+from weakspeech.suffixes import MODEL, check_suffix
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +38,7 @@ class Model:
 
     def save(self, path: StrPath) -> None:
         check_output(path)
+        check_suffix(path, MODEL)
         if self.card.trained_on.speakers < 2:
             raise InputError(
                 "This model heard only one speaker, so its file would hold that person's voice profile. "

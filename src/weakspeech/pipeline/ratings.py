@@ -35,7 +35,7 @@ class Ratings:
 
 
 def dimension_ratings(corpus: Corpus, clips: np.ndarray, config: Config) -> list[Ratings]:
-    """The ratings of each dimension that has any. `clips` is the row of `corpus` that each stretch belongs to."""
+    """The ratings of each of `rated_dimensions`. `clips` is the row of `corpus` that each stretch belongs to."""
     found = []
     for name in rated_dimensions(corpus):
         own = corpus.dimension(name)
@@ -52,7 +52,13 @@ def dimension_ratings(corpus: Corpus, clips: np.ndarray, config: Config) -> list
 
 
 def rated_dimensions(corpus: Corpus) -> list[str]:
-    return [name for name in corpus.dimensions if corpus.labels[name].notna().any()]
+    """The dimensions that there is something to learn of.
+
+    A form often has one on which everyone gets 0. That is left out, unless there is no other.
+    """
+    distinct = {name: len(set(labels.dropna())) for name, labels in corpus.labels.items()}
+    varied = [name for name in corpus.dimensions if distinct[name] > 1]
+    return varied or [name for name in corpus.dimensions if distinct[name]]
 
 
 def first_scale(corpus: Corpus, config: Config) -> Scale:

@@ -13,7 +13,7 @@ from weakspeech.features.workers import Compute
 from weakspeech.pipeline.card import Card, Dimension
 from weakspeech.pipeline.change import with_change
 from weakspeech.pipeline.estimates import Estimates, Predictor, StretchScores
-from weakspeech.pipeline.screening import screen, unit_notes
+from weakspeech.pipeline.screening import doubts, unit_notes, unjudged
 from weakspeech.pipeline.unit_table import by_dimension, unit_table
 
 DIGITS = 6
@@ -68,10 +68,12 @@ class Scoring:
 
 
 def score_features(card: Card, predictor: Predictor, features: Features, compute: Compute) -> Scoring:
-    judged, doubts = screen(features, card)
-    if not len(judged.clip):
-        return Scoring(card, predictor, judged, StretchScores(np.empty((0, 0)), np.empty(0), np.empty(0)), doubts)
-    return Scoring(card, predictor, judged, predictor.score_stretches(judged, compute), doubts)
+    scores = StretchScores(np.empty((0, 0)), np.empty(0), np.empty(0))
+    if len(features.clip):
+        scores = predictor.score_stretches(features, compute)
+    reasons = unjudged(features, card, scores.novelty)
+    judged = features.without(reasons)
+    return Scoring(card, predictor, judged, scores.take(reasons == ""), doubts(judged))
 
 
 def _column_names(dimension: Dimension) -> Sequence[str]:

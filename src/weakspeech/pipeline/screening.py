@@ -1,34 +1,83 @@
-"""Which stretches a model can judge, and what a prediction's note says of the others."""
+"""Which stretches a model can judge, and what a prediction's note says of the others.
+
+A voice that is merely worse than any in training is none of these cases. It keeps its score, with a wider interval.
+"""
 
 import numpy as np
 import pandas as pd
 
 from weakspeech.features.features import Features
-from weakspeech.features.recording import MACHINE_SWING_DB
+from weakspeech.features.kinds import REPETITION, SPEECH, VOWEL, stated_kind
+from weakspeech.features.record import NAMES
+from weakspeech.features.screening import heavily_clipped, not_a_voice
 from weakspeech.pipeline.card import Card
 
+KIND_NAMES = {VOWEL: "held vowels", SPEECH: "speech", REPETITION: "syllable repetition"}
+CLIPPED = "heavily clipped, which moves the score: record again at a lower level"
+# A task that was guessed from the sound may be wrong, as a broken vowel sounds like syllables. So such a stretch is
+# left out only if it also lies this many spreads past the usual novelty.
+GUESSED_KIND_NOVELTY = 2
+# An accent or a disorder also lowers the odds of the model's language. Another language lowers their logarithm by more
+# than this on average, and by twice this in a lone stretch. It gets a note and not a blank, as the two overlap.
+FOREIGN_LOG_ODDS = 1.5
 
-def screen(features: Features, card: Card) -> tuple[Features, np.ndarray]:
-    """The features without what the model cannot judge, and for each stretch that is left, any reason to doubt it."""
-    is_machine = features.measures.table.swing_db.to_numpy() < MACHINE_SWING_DB
-    return features, np.where(is_machine, "holds a steady noise or tone, not a voice", "")
+
+def unjudged(features: Features, card: Card, novelty: np.ndarray) -> np.ndarray:
+    """For each stretch, why the model cannot judge it, or ""."""
+    reasons = not_a_voice(features.measures.table)
+    heard = card.trained_on.kinds
+    if not heard:
+        return reasons
+    tasks, prompts = features.stretches.clips.task, features.stretches.clips.text
+    is_stated = np.array([bool(stated_kind(task)) for task in tasks], bool)
+    is_read = (prompts != "").to_numpy() & (features.kinds == SPEECH)
+    is_sure = is_stated | is_read | (novelty > GUESSED_KIND_NOVELTY)
+    heard_names = " and ".join(KIND_NAMES[kind] for kind in heard)
+    for kind in KIND_NAMES.keys() - set(heard):
+        is_unheard = is_sure & (features.kinds == kind) & (reasons == "")
+        reasons[is_unheard] = f"{KIND_NAMES[kind]}, where the model has heard only {heard_names}"
+    return reasons
+
+
+def doubts(features: Features) -> np.ndarray:
+    """For each stretch that gets a score, why that is not to be relied on, or ""."""
+    return np.where(heavily_clipped(features.measures.table), CLIPPED, "").astype(object)
+
+
+def is_another_language(features: Features, units: np.ndarray) -> np.ndarray:
+    """Whether each unit's speech sounds like another language than the model's. `units` has one row a clip."""
+    log_odds = features.measures.values[:, NAMES.index("language_log_odds")]
+    rows = (features.kinds == SPEECH) & ~np.isnan(log_odds)
+    speech_units = units[features.clip[rows]]
+    counts = np.bincount(speech_units, minlength=units.max() + 1)
+    totals = np.bincount(speech_units, log_odds[rows], minlength=len(counts))
+    return np.asarray(totals < -FOREIGN_LOG_ODDS * (counts + 1))
 
 
 def unit_notes(features: Features, doubts: np.ndarray, units: np.ndarray) -> np.ndarray:
     """For each unit: which clips were unusable, what was left out and what is in doubt. `units` has one row a clip."""
     sizes = np.bincount(units)
-    unusable, left_out, doubted = np.full((3, len(sizes)), "", object)
+    unusable, other_voices, partial, doubted = np.full((4, len(sizes)), "", object)
     for unit, reasons in _by_unit(features.notes, units).items():
-        why = "; ".join(dict.fromkeys(reasons))
+        why = _each_once(reasons)
         unusable[unit] = why if sizes[unit] == 1 else f"{len(reasons)} of {sizes[unit]} clips unusable: {why}"
     seconds = np.bincount(units, features.left_out_s * features.usable)
     for unit in np.flatnonzero(seconds):
-        left_out[unit] = f"left out {seconds[unit]:.1f} s of another voice"
+        other_voices[unit] = f"left out {seconds[unit]:.1f} s of another voice"
+    for unit, reasons in _by_unit(features.left_out_parts, units).items():
+        partial[unit] = f"left out in part: {_each_once(reasons)}"
     for unit, reasons in _by_unit(doubts, units[features.clip]).items():
-        doubted[unit] = "; ".join(dict.fromkeys(reasons))
-    return np.array(["; ".join(filter(None, parts)) for parts in zip(unusable, left_out, doubted, strict=True)], object)
+        doubted[unit] = _each_once(reasons)
+    foreign = f'sounds like another language than the model\'s, which is "{features.method.language}"'
+    language = np.where(is_another_language(features, units), foreign, "")
+    parts = zip(unusable, other_voices, partial, doubted, language, strict=True)
+    return np.array(["; ".join(filter(None, own)) for own in parts], object)
 
 
 def _by_unit(reasons: np.ndarray, units: np.ndarray) -> dict[int, list[str]]:
     given = reasons != ""
     return pd.Series(reasons[given]).groupby(units[given]).agg(list).to_dict() if given.any() else {}
+
+
+def _each_once(reasons: list[str]) -> str:
+    return "; ".join(dict.fromkeys(reasons))

@@ -9,7 +9,7 @@ import numpy as np
 
 from weakspeech import __version__
 from weakspeech.corpus.corpus import Corpus
-from weakspeech.corpus.wording import count
+from weakspeech.corpus.wording import count, quoted
 from weakspeech.errors import InputError
 from weakspeech.features.features import Features
 from weakspeech.features.record import VERSIONS
@@ -21,7 +21,7 @@ from weakspeech.pipeline.default.predictor import DefaultPredictor
 from weakspeech.pipeline.default.unrated import fit_unrated
 from weakspeech.pipeline.model import Model
 from weakspeech.pipeline.papers.fit import check_classifier, classifier_config, fit_classifier
-from weakspeech.pipeline.ratings import Ratings, dimension_ratings, first_scale
+from weakspeech.pipeline.ratings import Ratings, dimension_ratings, first_scale, rated_dimensions
 from weakspeech.pipeline.training_set import TrainingSet, corpus_of, features_of, prepare, with_votes
 from weakspeech.priors import Priors
 from weakspeech.rules.builtin import HIGHER, is_built_in
@@ -50,6 +50,8 @@ def train(data: Any, *, config: Config) -> Model:
             "the intervals will be too narrow: add a speaker column or a `pattern=`.",
             count(unknown, "rated clip"),
         )
+    if corpus.rated.any() and (idle := [name for name in corpus.dimensions if name not in rated_dimensions(corpus)]):
+        log.warning("The model leaves out %s, where no two ratings differ.", quoted(idle))
     model = fit(prepare(features_of(data, corpus, config), config), corpus, config)
     for dimension in model.card.dimensions:
         if dimension.caveat:

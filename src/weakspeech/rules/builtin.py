@@ -1,10 +1,14 @@
 """The built-in rules: each is a measure with a prior direction. docs/rules.md says why."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Literal
 
 import pandas as pd
+from numpy.typing import ArrayLike
 
+from weakspeech.features import vowel_contrasts
+from weakspeech.rules.renditions import rendition_distance
 from weakspeech.rules.rule import Evidence, Higher, Rule
 
 Target = Literal["voice", "intelligibility", "motor"]
@@ -36,6 +40,9 @@ _OVERALL: dict[str, Family] = {
         },
     ),
     "flutter": ("vowel", {"spectral_flutter_db": "worse"}),
+    "drift": ("vowel", {"spectral_drift_db": "worse"}),
+    "vowels": ("vowel", dict.fromkeys(vowel_contrasts.NAMES, "better")),
+    "renditions": ("speech", {"rendition_distance": "worse"}),
     "recogniser": ("any", {"prompt_words_missed": "worse", "heard_words_doubted": "worse"}),
     "confidence": (
         "any",
@@ -84,15 +91,27 @@ _READS = {
     "strained_f0_band": ("band_0_250_db",),
 }
 
+
+def _vowel_contrast(name: str, evidence: Evidence) -> pd.Series:
+    clips = evidence.corpus.clips
+    return vowel_contrasts.vowel_contrasts(clips.task, clips.text, evidence.measures, evidence.visits)[name]
+
+
+# The rules that compare a stretch with others, and so are no measure of it alone.
+_COMPARISONS: dict[str, Callable[[Evidence], ArrayLike]] = {
+    "rendition_distance": rendition_distance,
+    **{name: partial(_vowel_contrast, name) for name in vowel_contrasts.NAMES},
+}
+
 FAMILIES = (*_OVERALL, *_QUALITIES)
 QUALITY_FAMILIES = tuple(_QUALITIES)
-ACOUSTIC_FAMILIES = ("voice", "perturbation", "steadiness", "flutter", *_QUALITIES)
+ACOUSTIC_FAMILIES = ("voice", "perturbation", "steadiness", "flutter", "drift", *_QUALITIES)
 
 # The families that say what to learn where there is no rating, and what a higher score then means.
 TARGETS: dict[Target, tuple[str, ...]] = {
     "voice": ("voice", "flutter"),
-    "intelligibility": ("recogniser", "timing"),
-    "motor": ("flutter", "steadiness", "recogniser", "timing"),
+    "intelligibility": ("recogniser", "renditions", "timing"),
+    "motor": ("flutter", "steadiness", "drift", "vowels", "recogniser", "renditions", "timing"),
 }
 HIGHER: dict[Target, Higher] = {"voice": "worse", "intelligibility": "better", "motor": "worse"}
 
@@ -116,11 +135,14 @@ def is_vowel(measures: pd.DataFrame) -> pd.Series:
 
 
 def _measure_rule(name: str, higher: Higher | None, family: str, material: Material) -> Rule:
-    reads = _READS.get(name, (name,))
+    reads = () if name in _COMPARISONS else _READS.get(name, (name,))
 
     def votes(evidence: Evidence) -> pd.Series:
         measures = evidence.measures
-        values = measures[list(reads)].mean(axis=1) if len(reads) > 1 else measures[reads[0]]
+        if name in _COMPARISONS:
+            values = pd.Series(_COMPARISONS[name](evidence), measures.index)
+        else:
+            values = measures[list(reads)].mean(axis=1) if len(reads) > 1 else measures[reads[0]]
         return values if material == "any" else values.where(is_vowel(measures) == (material == "vowel"))
 
     return Rule(name, votes, higher, family, reads=reads)

@@ -69,13 +69,13 @@ def _outputs(design: Design, ratings: Sequence[Ratings], config: Config) -> Outp
     def whole(own: Ratings, output_class: int | None = None) -> ProcessPrior:
         prior = weak_prior(design.weak, config, own.stated_higher, output_class)
         combinations = likeliest_combinations(prior, design.weak_covariance, priors.most_combinations, priors)
-        variances = priors.weak_variances, priors.kernel_variances, priors.noise_variances
+        variances = priors.weak_variance, priors.kernel_variances, priors.noise_variances
         return ProcessPrior(combinations, *variances, config.alpha)
 
     def specific(own: Ratings) -> ProcessPrior:
         prior = specific_prior(design.weak, own.dimension, own.stated_higher, priors)
         combinations = likeliest_combinations(prior, design.weak_covariance, priors.most_specific_combinations, priors)
-        variances = priors.specific_weak_variances, priors.specific_kernel_variances, priors.specific_noise_variances
+        variances = priors.specific_weak_variance, priors.specific_kernel_variances, priors.specific_noise_variances
         return ProcessPrior(combinations, *variances, config.alpha)
 
     with_order = [own for own in ratings if own.scale.kind != "unordered"]
