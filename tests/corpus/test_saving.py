@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from weakspeech import InputError, read
-from weakspeech.corpus.saving import clean_manifest, protect_ratings
+from weakspeech.corpus.saving import clean_manifest, protect_rating_sheet, protect_ratings
 from weakspeech.corpus.tables.writing import write_table
 from weakspeech.suffixes import MODEL, PAGE, TABLE, check_suffix
 
@@ -37,6 +37,14 @@ def test_only_a_blank_sheet_of_ours_is_replaced(here, name):
 def test_what_is_not_provably_ours_stays(write, text):
     with pytest.raises(InputError, match="holds ratings, or may"):
         protect_ratings(write("s.csv", text))
+
+
+def test_no_output_replaces_a_rating_sheet_but_results_may_be_replaced(write):
+    for sheet in ["File,Rater 1,Rater 2\nP1,6,7\n", "speaker,Severity\nP1,6\n", "path,unit,label\na.wav,clip,6\n"]:
+        with pytest.raises(InputError, match="holds ratings"):
+            protect_rating_sheet(write("s.csv", sheet))
+    for result in ["speaker,score,reliability\nP1,6,0.9\n", "path,rater,label,weak_label\na.wav,x,6,5\n"]:
+        protect_rating_sheet(write("s.csv", result))
 
 
 def test_a_second_tab_stays(here):

@@ -13,12 +13,15 @@ if TYPE_CHECKING:
 
 
 def check_outputs(outputs: Iterable[Path | None], *inputs: Iterable[StrPath]) -> None:
-    """Refuse, before any slow work, outputs that cannot be written or that would replace an input or each other."""
+    """Refuse, before any slow work, outputs that cannot be written or would replace an input, ratings or each other."""
+    from weakspeech.corpus.saving import protect_rating_sheet
+
     given = [output for output in outputs if output]
     if len({os.path.realpath(output) for output in given}) < len(given):
         raise InputError("Two outputs have the same name. Give each its own.")
     for output in given:
         check_output(output, [path for some in inputs for path in some])
+        protect_rating_sheet(output)
 
 
 def keep_ratings(output: Path | None) -> None:

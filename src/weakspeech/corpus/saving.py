@@ -7,10 +7,14 @@ import numpy as np
 import pandas as pd
 
 from weakspeech.corpus.corpus import STANDARD, Corpus
+from weakspeech.corpus.ratings.rating_columns import find_rating_columns, is_filled
+from weakspeech.corpus.tables.columns import is_model_output
 from weakspeech.corpus.tables.tables import JSON_SUFFIXES, cell_text, read_table
 from weakspeech.errors import InputError
 from weakspeech.files import StrPath, as_path
+from weakspeech.suffixes import TABLE
 
+LARGEST_SHEET_BYTES = 5_000_000  # about 50,000 ratings. Anything larger is an earlier result, and slow to read
 # The columns that say which recordings a row is about, or why it was suggested. Nobody types a rating into them.
 OUR_COLUMNS = {*STANDARD, "unit", "reason", "dimension", "scale"} - {"label"}
 
@@ -56,6 +60,23 @@ def protect_ratings(path: StrPath, replacement: pd.DataFrame | None = None) -> N
         raise InputError(
             f"{path} holds ratings, or may: it is not a blank sheet as weakspeech wrote it. "
             "Give `output=` another name, or delete it first."
+        )
+
+
+def protect_rating_sheet(path: StrPath) -> None:
+    """Refuse to replace a filled-in rating sheet with any output. Earlier results, and other files, may be replaced."""
+    is_table = Path(path).suffix.lower() in TABLE.suffixes and os.path.isfile(path)
+    if not is_table or os.path.getsize(path) > LARGEST_SHEET_BYTES:
+        return
+    try:
+        table = read_table(path, {})
+        columns = find_rating_columns(table)
+    except InputError:
+        return
+    is_sheet = "unit" in table or "rater" in table or "path" not in table or any(each.rater for each in columns)
+    if is_sheet and not is_model_output(table.cells) and any(is_filled(table, each.column) for each in columns):
+        raise InputError(
+            f"{path} holds ratings, which would be lost. Give the output another name, or delete it first."
         )
 
 
