@@ -52,6 +52,7 @@ def test_shimmer(measure, shimmer_pct):
     found = measure(vowel(Voice(shimmer_pct=shimmer_pct), seconds=5))
     assert found["shimmer_pct"] == approx(shimmer_pct, rel=0.15)
     assert found["shimmer_db"] == approx(20 * np.log10(1 + shimmer_pct / 100), rel=0.2)
+    assert found["shimmer_phonated_pct"] == approx(shimmer_pct, rel=0.15)
     assert found["shimmer_median_pct"] == approx(shimmer_pct, rel=0.25)
     assert found["jitter_pct"] < 0.2
 
@@ -76,12 +77,12 @@ def test_every_step_to_a_whisper_looks_worse(measure, task):
     steps = [measure(task(Voice(hnr_db=hnr_db))) for hnr_db in (30, 18, 8, -30)]
     for name in ("cpps_db", "cpps_phonated_db", "cpps_masked_db", "hnr_db", "hnr_masked_db"):
         assert (np.diff([step[name] for step in steps]) < 0).all(), name
-    for name in ("jitter_median_pct", "shimmer_median_pct", "shimmer_pct", "hoarseness_index"):
+    for name in ("jitter_median_pct", "shimmer_median_pct", "shimmer_phonated_pct", "hoarseness_index"):
         assert (np.diff([step[name] for step in steps]) > 0).all(), name
     whisper = steps[-1]
     assert whisper["jitter_pct"] > 5
     assert min(whisper["voice_break_share"], whisper["pitch_break_share"]) > 0.9
-    assert np.isnan(whisper["f0_hz"])
+    assert np.isnan([whisper["f0_hz"], whisper["shimmer_pct"]]).all()
 
 
 def test_voice_breaks(measure):

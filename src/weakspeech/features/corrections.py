@@ -19,6 +19,8 @@ class Correction(NamedTuple):
 FORMAT_1: dict[str, Correction] = {
     # The same values, under names that claim no standard
     "cpps_db": Correction("cpps_phonated_db"),
+    "shimmer_pct": Correction("shimmer_phonated_pct"),
+    "shimmer_db": Correction("shimmer_phonated_db"),
     "avqi": Correction("hoarseness_index"),
     "repetition_rate_hz": Correction("loudness_peak_rate_hz"),
     # Syllables were peaks of loudness, and are now vowel nuclei

@@ -22,7 +22,7 @@ _OVERALL: dict[str, Family] = {
         {
             "hnr_db": "better",
             "jitter_pct": "worse",
-            "shimmer_pct": "worse",
+            "shimmer_phonated_pct": "worse",
             "subharmonic_pct": "worse",
             "pitch_break_share": "worse",
             "voice_break_share": "worse",

@@ -6,7 +6,7 @@ from weakspeech.features.acoustics.catalogue import DESCRIPTIONS, NOT_FOR_MODELS
 
 __all__ = ["DESCRIPTIONS", "NAMES", "NOT_FOR_MODELS", "PAPER_FAMILIES", "VERSION", "measure_acoustics"]
 
-VERSION = 7  # part of the cache's key: raise it when any value changes
+VERSION = 8  # part of the cache's key: raise it when any value changes
 NAMES = tuple(DESCRIPTIONS)
 
 

@@ -4,7 +4,6 @@ The index is taken on one sound: the voiced parts of some speech, followed by th
 setting here is the published one.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -13,10 +12,10 @@ from scipy import fft, signal
 
 from weakspeech.corpus.audio.spans import RATE
 from weakspeech.features.acoustics import cycles
-from weakspeech.features.acoustics.cpps import cpps_db
+from weakspeech.features.acoustics.cpps import NARROWEST_HOP, cpps_db
 from weakspeech.features.acoustics.pitch import PAD, track_pitch
 from weakspeech.features.acoustics.series import decibels, fit_line, mean, runs
-from weakspeech.features.acoustics.voice import avqi_regression, harmonicity_db
+from weakspeech.features.acoustics.voice import avqi_regression, harmonicity_db, local_shimmer
 from weakspeech.features.speech import HOP
 
 RUMBLE_HZ = 34
@@ -64,7 +63,11 @@ def avqi_measures(joined: np.ndarray, rate: int) -> AvqiMeasures:
     period, voiced = track_pitch(padded, frame_peaks > AUDIBLE_PEAK * frame_peaks.max())
     _, correlation, _ = cycles.periodicity(padded, period)[voiced].T
     hnr_db = mean(harmonicity_db(correlation))
-    return AvqiMeasures(cpps_db(samples), hnr_db, *_shimmer(padded, period, voiced), *_slope_and_tilt(joined, rate))
+    pulse_period = np.where(period < RATE / HIGHEST_PULSE_HZ, 2 * period, period)
+    shimmer = local_shimmer(cycles.pulse_steps(padded, pulse_period, voiced))
+    slope_db, tilt_db = _slope_and_tilt(joined, rate)
+    prominence_db = cpps_db(samples, NARROWEST_HOP)  # sparser frames would fall in step with the splices
+    return AvqiMeasures(prominence_db, hnr_db, shimmer["shimmer_pct"], shimmer["shimmer_db"], slope_db, tilt_db)
 
 
 def _without_rumble(samples: np.ndarray, rate: int) -> np.ndarray:
@@ -91,16 +94,6 @@ def _voiced_frames(speech: np.ndarray, rate: int) -> np.ndarray:
     is_loud = (frames**2).mean(axis=1) > VOICED_POWER_SHARE * mean(speech**2)
     crossings_hz = np.diff(np.signbit(frames)).mean(axis=1) * rate
     return frames[is_loud & (crossings_hz < VOICED_CROSSINGS_HZ)].ravel()
-
-
-def _shimmer(padded: np.ndarray, period: np.ndarray, voiced: np.ndarray) -> tuple[float, float]:
-    """Local shimmer in percent and in dB. A step by more than a factor of 1.6 is a break, and is left out."""
-    period = np.where(period < RATE / HIGHEST_PULSE_HZ, 2 * period, period)
-    amplitudes = cycles.pulse_amplitudes(padded, period, voiced)
-    steps_db = 20 * np.abs(np.diff(np.log10(amplitudes)))
-    counts = steps_db <= 20 * math.log10(cycles.LARGEST_AMPLITUDE_STEP)
-    mean_step = mean(np.abs(np.diff(amplitudes))[counts])
-    return 100 * mean_step / mean(amplitudes[~np.isnan(amplitudes)]), mean(steps_db[counts])
 
 
 def _slope_and_tilt(joined: np.ndarray, rate: int) -> tuple[float, float]:

@@ -28,6 +28,8 @@ _VOICE_QUALITY = {
     "jitter_median_pct": ("Typical jitter over three cycles", "%"),
     "shimmer_pct": ("Shimmer", "%"),
     "shimmer_db": ("Shimmer in decibels", "dB"),
+    "shimmer_phonated_pct": ("Shimmer, breaks included", "%"),
+    "shimmer_phonated_db": ("Shimmer in decibels, breaks included", "dB"),
     "shimmer_median_pct": ("Typical shimmer", "%"),
     "subharmonic_pct": ("Subharmonic power", "%"),
     "voiced_share": ("Voiced speech", "share"),
@@ -102,12 +104,12 @@ DESCRIPTIONS = {name: Description(*row) for name, row in _TABLE.items()}
 # A visit gives these from its held vowels, on which their norms were set.
 VOWEL_MEASURES = (*_VOICE_QUALITY, *_HELD_VOWEL)
 
-# These screen a clip, or depend on where it was cut. They are reported, and no model reads them.
-NOT_FOR_MODELS = ("phonation_s", "tone_share", "in_tune_share", "formant_depth_db")
+# These go missing in the worst voices, depend on where a clip was cut, or screen it. No model reads them.
+NOT_FOR_MODELS = ("shimmer_pct", "shimmer_db", "phonation_s", "tone_share", "in_tune_share", "formant_depth_db")
 
 # Kumar and Narayanan give the families and their sizes, but not the statistics: these 13 are a reconstruction.
 PAPER_FAMILIES: dict[str, tuple[str, ...]] = {
     "prosody": ("f0_change_share", "f0_slope_st_per_s", "f0_curvature_st", "f0_residual_st", "f0_sd_st", "f0_range_st"),
     "pronunciation": ("mfcc_spread_db", "phone_s"),
-    "voice_quality": ("hnr_db", "hnr_sd_db", "jitter_pct", "jitter_rap_pct", "shimmer_pct"),
+    "voice_quality": ("hnr_db", "hnr_sd_db", "jitter_pct", "jitter_rap_pct", "shimmer_phonated_pct"),
 }

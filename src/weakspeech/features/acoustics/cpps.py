@@ -36,7 +36,7 @@ _PLACES = (np.arange(1, WINDOW_SIZE + 1) - (WINDOW_SIZE + 1) / 2) / (WINDOW_SIZE
 _WINDOW = (np.exp(-48 * _PLACES**2) - math.exp(-12)).astype(np.float32)  # Gaussian, lowered to end at zero
 
 
-def cpps_db(speech: np.ndarray) -> float:
+def cpps_db(speech: np.ndarray, widest_hop: int = WIDEST_HOP) -> float:
     """The mean prominence over all of `speech`, its pauses and consonants included."""
     pair_size = WINDOW_SIZE + PAIR_GAP + 1  # pre-emphasis needs one more sample
     speech = np.ascontiguousarray(speech, np.float32)
@@ -44,7 +44,7 @@ def cpps_db(speech: np.ndarray) -> float:
         speech = np.pad(speech, (0, pair_size - len(speech)))
 
     room = len(speech) - pair_size
-    count = min(max(room // WIDEST_HOP, FEWEST_PAIRS), room // NARROWEST_HOP + 1)
+    count = min(max(room // widest_hop, FEWEST_PAIRS), room // NARROWEST_HOP + 1)
     starts = ((np.arange(count) + 0.5) * (room / count)).astype(np.int64)
     blocks = [starts[first : first + PAIRS_AT_ONCE] for first in range(0, count, PAIRS_AT_ONCE)]
     return sum(float(_prominence_db(speech, block).sum()) for block in blocks) / count

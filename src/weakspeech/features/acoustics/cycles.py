@@ -18,10 +18,11 @@ MARK_CYCLES = 16  # between searches for the cycle's peak, from which the marks 
 LARGEST_PERIOD_STEP = 1.3  # a larger ratio between neighbours is a break, and no longer jitter
 LARGEST_AMPLITUDE_STEP = 1.6  # likewise for shimmer; both are the customary limits
 LEAST_MATCH = 0.3  # a cycle that correlates less with the last one is no pulse
-MOST_PULSES_A_FRAME = 10  # at 1,000 Hz, above any tracked pitch
 
 # Columns of the sums that `perturbation` returns
 CYCLES, JITTER, RAP, SHIMMER, SHIMMER_DB = range(5)
+# and of those that `pulse_steps` returns
+PULSES, AMPLITUDE, STEPS, STEP, STEP_DB = range(5)
 
 
 def periodicity(padded: np.ndarray, period: np.ndarray) -> np.ndarray:
@@ -38,18 +39,16 @@ def perturbation(padded: np.ndarray, period: np.ndarray, wanted: np.ndarray) -> 
     return sums
 
 
-def pulse_amplitudes(padded: np.ndarray, period: np.ndarray, voiced: np.ndarray) -> np.ndarray:
-    """The amplitude of each glottal pulse, with NaN wherever two pulses are not neighbours.
+def pulse_steps(padded: np.ndarray, period: np.ndarray, voiced: np.ndarray) -> np.ndarray:
+    """Each voiced frame's pulses, and the steps of amplitude that lead to them: (frames, 5).
 
     As in Praat, the pulses of a voiced stretch are followed outwards from the peak of its middle cycle.
     """
-    found = [np.empty(0)]
+    sums = np.zeros((len(period), 5))
     for start, stop in zip(*runs(voiced), strict=True):
         for direction in (-1, 1):
-            amplitudes = np.full((stop - start) * MOST_PULSES_A_FRAME + 2, np.nan)
-            count = _follow_pulses(padded, period, start, stop, direction, amplitudes)
-            found.append(amplitudes[: count + 1])
-    return np.concatenate(found)
+            _follow_pulses(padded, period, start, stop, direction, sums)
+    return sums
 
 
 @kernel
@@ -144,21 +143,28 @@ def _peak_of_cycle(signal: np.ndarray, near: float, period: float) -> float:
 
 @kernel
 def _follow_pulses(
-    signal: np.ndarray, period: np.ndarray, start: int, stop: int, direction: int, amplitudes: np.ndarray
-) -> int:
-    """Note the amplitudes from the middle of the frames `start` to `stop` to one end, and count them."""
+    signal: np.ndarray, period: np.ndarray, start: int, stop: int, direction: int, sums: np.ndarray
+) -> None:
+    """Go from the middle of the frames `start` to `stop` to one end. A step by too large a factor is left out."""
     middle = (start + stop) // 2
     pulse = _peak_of_cycle(signal, PAD + (middle + 0.5) * HOP, period[middle])
-    count = 0
+    last_amplitude = 0.0  # none
     while PAD + start * HOP <= pulse < PAD + stop * HOP:
-        guess = period[int(pulse - PAD) // HOP]
+        frame = int(pulse - PAD) // HOP
+        guess = period[frame]
         first, width = int(pulse - guess / 2), int(guess)
         lag = _best_lag(signal, first, width, direction * guess, LAG_REACH * guess)
+        amplitude = 0.0
         if _match(signal, first, width, round(lag)) > LEAST_MATCH * _match(signal, first, width, 0):
-            amplitudes[count] = _amplitude(signal, pulse, PULSE_REACH * guess)
-        pulse += lag
-        count += 1
-    return count
+            amplitude = _amplitude(signal, pulse, PULSE_REACH * guess)
+            sums[frame, PULSES] += 1
+            sums[frame, AMPLITUDE] += amplitude
+        smaller, larger = min(amplitude, last_amplitude), max(amplitude, last_amplitude)
+        if larger < LARGEST_AMPLITUDE_STEP * smaller:
+            sums[frame, STEPS] += 1
+            sums[frame, STEP] += larger - smaller
+            sums[frame, STEP_DB] += 20 * math.log10(larger / smaller)
+        pulse, last_amplitude = pulse + lag, amplitude
 
 
 @kernel

@@ -34,6 +34,7 @@ class Tracks(NamedTuple):
     period: np.ndarray  # samples; a best guess where unvoiced
     correlation: np.ndarray  # (frames, 3), across half a period, one and two
     perturbation: np.ndarray  # (frames, 5), see `cycles.perturbation`
+    pulse_steps: np.ndarray  # (frames, 5), see `cycles.pulse_steps`
     cpp_db: np.ndarray  # this and the next three hold for the frames of `voice_frames`
     masked_cpp_db: np.ndarray
     h1_h2_db: np.ndarray
@@ -90,6 +91,7 @@ def _track_block(speech: np.ndarray) -> Tracks:
         period=period,
         correlation=cycles.periodicity(padded, period * wanted),
         perturbation=cycles.perturbation(padded, period, phonated),
+        pulse_steps=cycles.pulse_steps(padded, period, voiced),
         **harmonic_tracks(padded, period, voiced, wanted)._asdict(),
         formants_hz=track_formants(short, vocalic & (frames % FORMANT_STRIDE == 0)),
         bands=bands,

@@ -34,11 +34,12 @@ def voice_quality(tracks: Tracks) -> dict[str, float]:
         "hnr_sd_db": spread(hnr_db),
         "subharmonic_pct": 100 * mean(np.maximum(gain_by_pairs, 0)) / 2,
         "h1_h2_db": mean(tracks.h1_h2_db[tracks.voiced]),
+        **local_shimmer(tracks.pulse_steps),
         **_perturbation(tracks),
         **_breaks(tracks),
         **_slope(tracks.bands[frames, spectra.PLAIN]),
     }
-    terms = ("cpps_phonated_db", "hnr_db", "shimmer_pct", "shimmer_db", "slope_db", "tilt_db")
+    terms = ("cpps_phonated_db", "hnr_db", "shimmer_phonated_pct", "shimmer_phonated_db", "slope_db", "tilt_db")
     return found | {"hoarseness_index": avqi_regression(*(found[name] for name in terms))}
 
 
@@ -58,15 +59,29 @@ def harmonicity_db(correlation: np.ndarray) -> np.ndarray:
     return 10 * np.log10(harmonic / (1 - harmonic))
 
 
+def local_shimmer(pulse_steps: np.ndarray) -> dict[str, float]:
+    """The standard shimmer, of the voiced pulses that `cycles.pulse_steps` sums; none without any."""
+    totals = pulse_steps.sum(axis=0)
+    if not totals[cycles.STEPS]:
+        return {"shimmer_pct": np.nan, "shimmer_db": np.nan}
+    mean_amplitude = totals[cycles.AMPLITUDE] / totals[cycles.PULSES]
+    mean_step = totals[cycles.STEP] / totals[cycles.STEPS]
+    return {
+        "shimmer_pct": 100 * mean_step / mean_amplitude,
+        "shimmer_db": totals[cycles.STEP_DB] / totals[cycles.STEPS],
+    }
+
+
 def _perturbation(tracks: Tracks) -> dict[str, float]:
+    """Over all phonated frames, so these go on rising where the voice breaks up."""
     has_cycles = tracks.perturbation[:, cycles.CYCLES] > 0
     sums = tracks.perturbation[has_cycles].T
     means = sums.sum(axis=1) / (sums[cycles.CYCLES].sum() or np.nan)
     return {
         "jitter_pct": 100 * means[cycles.JITTER],
         "jitter_rap_pct": 100 * means[cycles.RAP],
-        "shimmer_pct": 100 * means[cycles.SHIMMER],
-        "shimmer_db": means[cycles.SHIMMER_DB],
+        "shimmer_phonated_pct": 100 * means[cycles.SHIMMER],
+        "shimmer_phonated_db": means[cycles.SHIMMER_DB],
         # In running speech the means are swollen by the edges of syllables, and the medians are not.
         "jitter_median_pct": 100 * median(sums[cycles.RAP] / sums[cycles.CYCLES]),
         "shimmer_median_pct": 100 * median(sums[cycles.SHIMMER] / sums[cycles.CYCLES]),
