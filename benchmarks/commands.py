@@ -118,12 +118,13 @@ def time_case(case, options, folder):
     clips = resized(case_clips(case, options.data, folder), options.times, folder)
     commands, modes = commands_on(clips, folder), options.modes.split(",")
     names = options.commands.split(",") if options.commands else list(commands)
-    print(f"\n{case}: {len(clips)} rows of {clips.speaker.nunique()} speakers, in seconds", flush=True)
+    print(f"\n{case}: {len(clips)} rows of {clips.speaker.nunique()} speakers, in seconds")
+    print("| Command |", " | ".join(modes), "|\n|---|" + "---|" * len(modes), flush=True)
     for name in sorted(names, key=list(commands).index):
         if name in ("predict", "info") and not (folder / "model.wss").exists():
             run_command(*commands["train"][0], folder=folder)
         seconds = time_command(*commands[name], modes, folder)
-        print(f"{name:10}", *(f"{mode} {value:6.1f}  " for mode, value in seconds.items()), flush=True)
+        print(f"| `{name}` |", " | ".join(f"{value:.1f}" for value in seconds.values()), "|", flush=True)
 
 
 def time_start(options, folder):

@@ -59,7 +59,10 @@ def fill_cache(folder, seeds, clips, ratings):
 
 
 def write_hour(path, seeds):
-    minute = np.concatenate([soundfile.read(file)[0] for file in seeds.files[1:200:2]])[: 60 * RATE]
+    """One speaker's clips over and over, since other voices would be left out."""
+    pause = np.random.default_rng(0).normal(0, 1e-4, RATE // 2)
+    turn = np.concatenate([part for file in seeds.files[:4] for part in (soundfile.read(file)[0], pause)])
+    minute = np.resize(turn, 60 * RATE)
     with soundfile.SoundFile(path, "w", 48_000, 2) as hour:
         for _ in range(60):
             hour.write(soxr.resample(minute, RATE, 48_000)[:, None] * [1, 0.5])
