@@ -43,7 +43,8 @@ def checks_arguments(function: Callable[Arguments, Result]) -> Callable[Argument
             if unknown:
                 hint = nearest(unknown[0], list(signature.parameters))
                 raise InputError(f'{function.__name__} has no option "{unknown[0]}"{hint}.') from None
-            raise InputError(f"{function.__name__}({', '.join(signature.parameters)}): {error}.") from None
+            names = [name for name in signature.parameters if name != "self"]
+            raise InputError(f"{function.__name__}({', '.join(names)}): {error}.") from None
         for name, value in given.items():
             parameter = signature.parameters[name]
             if parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):

@@ -23,7 +23,7 @@ def clean_manifest(corpus: Corpus, path: StrPath) -> pd.DataFrame:
     """The accepted clips, with paths from the folder of `path`. Several dimensions have a row each."""
     folder = os.path.abspath(as_path(path).parent)
     clips = corpus.clips
-    filled = [column for column in clips if column in ("speaker", "label") or (corpus.text(column) != "").any()]
+    filled = [column for column in clips if column in ("path", "speaker", "label") or (corpus.text(column) != "").any()]
     paths = [path_from(folder, file) for file in corpus.files]
     clips = clips.assign(path=paths, channel=clips.channel.astype("Int64"))[filled]
     manifest = with_every_dimension(clips, corpus)

@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from weakspeech.calls import checks_arguments
 from weakspeech.corpus.corpus import Unit
 from weakspeech.corpus.read import as_corpus
 from weakspeech.corpus.visits import with_visits
@@ -46,6 +47,7 @@ class Model:
             )
         write_archive(path, {"card": self.card, "predictor": self.predictor})
 
+    @checks_arguments
     def predict(
         self, data: Any, per: Unit = "clip", *, visits: Sequence[str] | None = None, compute: Compute = LOCAL
     ) -> pd.DataFrame:

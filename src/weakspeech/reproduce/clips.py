@@ -6,7 +6,7 @@ import pandas as pd
 from weakspeech.corpus.corpus import STANDARD, Corpus
 from weakspeech.corpus.ratings.scale import Scale
 from weakspeech.errors import InputError
-from weakspeech.evaluation.splits import require_known_speakers, spellings
+from weakspeech.evaluation.splits import require_known_speakers
 from weakspeech.features.duplicates import find_duplicates, tie
 from weakspeech.features.extract import clip_jobs, measure_corpus
 from weakspeech.features.record import Method
@@ -19,7 +19,7 @@ def check_rated(corpus: Corpus, scale: Scale) -> None:
     """Refuse, before any slow work, a corpus on which there is nothing to test."""
     rated = corpus.clips.label.notna()
     if not rated.any():
-        raise InputError(f"{corpus.name} has no ratings to test against. Fill in a label column, or give --ratings.")
+        raise InputError(f"{corpus.name} has no ratings to test against. Fill in a label column, or give `ratings=`.")
     require_classes(corpus, scale, "Both papers' methods")
     require_known_speakers(corpus.select(rated.to_numpy()))
 
@@ -28,7 +28,7 @@ def measured_clips(corpus: Corpus, scale: Scale, compute: Compute, extra: Corpus
     """One row a usable clip of `corpus` or of the `extra` one, whose ratings are ignored.
 
     The columns are every measure, `job`, `audio` (a hash of the samples), `extra`, `speaker`, `unit` (what a rating
-    covers), `label` (a class index, or -1) and `person`, which also joins the speakers who share any audio.
+    covers), `label` (a class index, or -1) and `person`, which also joins look-alike ids and shared audio.
     """
     corpus = corpus.select(corpus.accepted)
     labels, own = class_indices(scale, scale.encode(corpus.clips.label)), len(corpus)
@@ -39,15 +39,14 @@ def measured_clips(corpus: Corpus, scale: Scale, compute: Compute, extra: Corpus
     measures, rows = measure_corpus(corpus, Method(None, ""), compute), np.arange(len(corpus))
     if not measures.usable[:own][labels >= 0].any():
         raise InputError("None of the rated clips can be used. `weakspeech check` says why.")
-    speakers = corpus.clips.speaker
     clips = measures.table.assign(
         job=pd.Series(clip_jobs(corpus), dtype=object),
         audio=measures.audio_ids,
         extra=rows >= own,
-        speaker=speakers,
+        speaker=corpus.clips.speaker,
         unit=corpus.units(corpus.rated_per),
         label=np.pad(labels, (0, len(corpus) - own), constant_values=-1),
-        person=np.where(speakers == "", len(corpus) + rows, spellings(speakers)),
+        person=corpus.people(),
     )[measures.usable]
     people = clips.person.to_numpy()
     twins = find_duplicates(corpus.select(measures.usable), measures.take(measures.usable), people)

@@ -10,8 +10,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import recall_score
 from sklearn.preprocessing import StandardScaler
 
-from weakspeech.corpus.corpus import Corpus
 from weakspeech.corpus.ratings.scale import Scale, find_scale
+from weakspeech.corpus.read import Data, as_corpus
 from weakspeech.corpus.wording import count
 from weakspeech.errors import InputError
 from weakspeech.estimators.reliability.classifier import ReliabilityAwareClassifier
@@ -42,7 +42,7 @@ MODELS: dict[str, dict[str, Any] | None] = {
 
 
 def reproduce_reliability(
-    corpus: Corpus,
+    corpus: Data,
     *,
     classes: Sequence[str] = (),
     cuts: Sequence[float] = (),
@@ -54,6 +54,7 @@ def reproduce_reliability(
 
     quick: two folds, and one start of each fit.
     """
+    corpus = as_corpus(corpus)
     scale = find_scale(corpus, classes, cuts)
     check_rated(corpus, scale)
     clips = measured_clips(corpus.select(corpus.clips.label.notna().to_numpy()), scale, compute)
@@ -90,7 +91,7 @@ def _check_classes(clips: pd.DataFrame, scale: Scale, name: str) -> None:
         if (speakers := clips.person[clips.label == index].nunique()) < 2:
             raise InputError(
                 f'{name}: class "{own}" has {count(speakers, "rated speaker")} with usable clips of their own. Testing '
-                "on unseen speakers needs at least 2. Rate another speaker, or merge classes with --cuts."
+                "on unseen speakers needs at least 2. Rate another speaker, or merge classes with `cuts=`."
             )
 
 

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import precision_recall_fscore_support
 
-from weakspeech.corpus.corpus import Corpus
-from weakspeech.corpus.ratings.scale import Scale, find_scale
+from weakspeech.corpus.ratings.scale import Scale, as_classes, as_cuts, find_scale
+from weakspeech.corpus.read import Data, as_corpus
 from weakspeech.devices import LOCAL, Compute, choose_device
 from weakspeech.errors import InputError
 from weakspeech.estimators.cnn.training import Schedule, train_cnn
@@ -31,8 +31,8 @@ log = logging.getLogger("weakspeech")
 
 
 def reproduce_wss(
-    corpus: Corpus,
-    weak: Corpus | None = None,
+    corpus: Data,
+    weak: Data | None = None,
     *,
     classes: Sequence[str] = (),
     cuts: Sequence[float] = (),
@@ -46,8 +46,11 @@ def reproduce_wss(
     weak: the recordings for the energy rule to label. By default, those of some of the corpus's own speakers.
     alphas: by default the paper's 13. quick: 2 epochs and 2 alphas, to see that it runs.
     """
+    corpus = as_corpus(corpus)
+    weak = None if weak is None else as_corpus(weak)
+    classes, cuts = as_classes(classes), as_cuts(cuts)
     if not all(0 < alpha < np.inf for alpha in alphas):
-        raise InputError(f"--alphas must all be above 0. They are {', '.join(f'{alpha:g}' for alpha in alphas)}.")
+        raise InputError(f"`alphas=` must all be above 0. They are {', '.join(f'{alpha:g}' for alpha in alphas)}.")
     alphas = sorted({float(alpha) for alpha in alphas}) or (QUICK_ALPHAS if quick else published.ALPHAS)
     exact = has_papers_speakers(corpus)
     if exact and not len(classes) and tuple(cuts) in ((), published.UASPEECH_SCALE.cuts):

@@ -103,11 +103,11 @@ def _check(split: Split, scale: Scale, name: str, *, has_weak: bool) -> None:
         if missing := [own for index, own in enumerate(scale.classes) if index not in set(part.label)]:
             raise InputError(
                 f"{name}: too few speakers with usable clips are rated {quoted(missing)}. Each class needs one to "
-                "train on and one to test on. Rate more speakers, or merge classes with --cuts."
+                "train on and one to test on. Rate more speakers, or merge classes with `cuts=`."
             )
     if split.weak.empty:
         raise InputError(
-            "--weak has no usable clip that is not already a test or trusted one. Give recordings of other speakers."
+            "`weak=` has no usable clip that is not already a test or trusted one. Give recordings of other speakers."
             if has_weak
-            else f"{name} has no speakers to spare for weak labels. Give more recordings with --weak."
+            else f"{name} has no speakers to spare for weak labels. Give more recordings with `weak=`."
         )
