@@ -45,7 +45,7 @@ def open_sheet(features):
     prepared = {}
 
     def prepare_once(features, config, *, to_rate_per):
-        key = features.measures, to_rate_per, len(config.rules), config.classes
+        key = features.measures, to_rate_per, len(config.rules), config.classes, features.corpus.dimensions
         if key not in prepared:
             prepared[key] = prepare(features, config, to_rate_per=to_rate_per)
         return prepared[key]

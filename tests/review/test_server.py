@@ -1,8 +1,10 @@
 import io
+import re
 import socket
 
 import httpx
 import numpy as np
+import pandas as pd
 import pytest
 import soundfile
 from scipy.signal import fftconvolve
@@ -68,6 +70,30 @@ def test_nothing_tells_the_rater_whose_voice_it_is_or_why_it_came(start, rate, s
             ids.append(item.id)
     assert len(orders) > 4 and len(set(ids)) == 20
     assert {answer.queue for answer in session.store.own} == {"suggested", "random", "repeat", "shared"}
+
+
+def test_a_model_to_adapt_changes_the_order_and_nothing_that_is_shown(
+    corpus, features, severity, start, rate, serve, client, tmp_path, monkeypatch
+):
+    model = ws.train(features.with_corpus(corpus.with_labels(7000 + severity)))  # its scores would stand out
+    sessions = [start(output=tmp_path / "plain.csv"), start(output=tmp_path / "adapting.csv", from_model=model)]
+    plain, adapting = (session.queues.chooser for session in sessions)
+    assert [unit for unit, _ in plain.ranked()] != [unit for unit, _ in adapting.ranked()]
+    monkeypatch.setattr(adapting, "ranked", plain.ranked)
+
+    seen = []
+    for session in sessions:
+        rate(session, 20)
+        session.retrainer.retrain(session.sheet.table())
+        with serve(session) as (page, _):
+            view = client.get(page + "view").json()
+            headers = client.get(f"{page}sound/{view['main'][0]['id']}/0/0").headers
+        assert re.fullmatch(
+            r"Twice the ratings \D+\d+% \(90% interval \D?\d+% to \D?\d+%\)\.", view.pop("gain")["detail"]
+        )
+        without_ids = re.sub(r"'id': '\w+'", "", str(view))
+        seen.append((without_ids, sorted(headers), pd.read_csv(session.sheet.path).drop(columns="time").to_csv()))
+    assert seen[0] == seen[1]
 
 
 def test_a_port_in_use_is_explained(corpus, sheet):

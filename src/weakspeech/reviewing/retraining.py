@@ -12,6 +12,7 @@ from weakspeech.corpus.tables.tables import Table
 from weakspeech.errors import InputError
 from weakspeech.pipeline.config import Config
 from weakspeech.pipeline.label import doubted_ratings
+from weakspeech.pipeline.train import check_trainable
 from weakspeech.pipeline.training_set import TrainingSet
 from weakspeech.reviewing.gain import GainSummary, doubling_gain, learnable
 
@@ -56,7 +57,10 @@ class Retrainer:
         if corpus is None:
             self.doubted_clips, self.gain_summary, self._ratings_at_last_gain = [], GainSummary(), 0
             return
-        self.doubted_clips = doubted_ratings(self.training, corpus, self.config).index.tolist()
+        check_trainable(corpus, self.config)
+        # A model that is being adapted has no say here, or the second listens would show the rater where it disagrees.
+        own_config = replace(self.config, from_model=None)
+        self.doubted_clips = doubted_ratings(self.training, corpus, own_config).index.tolist()
 
         ratings = len(np.unique(corpus.units(self.per)[corpus.rated]))
         if abs(ratings - self._ratings_at_last_gain) > GROWTH * self._ratings_at_last_gain:
