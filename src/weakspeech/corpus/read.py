@@ -36,7 +36,7 @@ def as_corpus(data: Data) -> Corpus:
     for candidate in (data, getattr(data, "corpus", None)):
         if isinstance(candidate, Corpus):
             return candidate
-    return read(data)  # type: ignore[arg-type]
+    return read(data)
 
 
 def read(

@@ -87,7 +87,7 @@ def _refuse_uneven_copies(corpus: Corpus, per: Unit, units: np.ndarray, rated_un
     copies = codes.groupby([units, codes]).transform("size")
     usual = codes[copies.groupby(units).transform("idxmax")].to_numpy()
     labels = corpus.labels.map(cell_text).agg(", ".join, axis=1)
-    cases = [f'{corpus.where(at)}: "{labels[at]}"' for at in np.flatnonzero(codes != usual)]
+    cases = [f'{corpus.where(int(at))}: "{labels[at]}"' for at in np.flatnonzero(codes != usual)]
     headline = (
         f"Labels that differ from the rest of their {per}'s, where other {per}s have one label throughout. Mend them, "
         f'or say `rated_per="{per}"` to fill in blanks, or `rated_per="clip"` if each clip was rated by itself'
