@@ -19,14 +19,11 @@ def attend(projections: Tensor, layout: Layout) -> Tensor:
 
 def attend_padded(projections: Tensor, layout: Layout) -> Tensor:
     """One call for the whole batch, since on a GPU a call costs more than padding does."""
-    device = projections.device
-    starts, lengths = torch.tensor([layout.starts, layout.lengths]).to(device, non_blocking=True)[:, :, None]
-    places = torch.arange(max(layout.lengths), device=device)
-    padded = projections[(starts + places).clamp(max=len(projections) - 1)]
-    queries, keys, values = padded.permute(2, 0, 3, 1, 4)
+    rows, is_own = layout.padded
+    queries, keys, values = projections[rows].permute(2, 0, 3, 1, 4)
     with sdpa_kernel([SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]):  # cuDNN's would compile for each new shape
-        mixed = functional.scaled_dot_product_attention(queries, keys, values, (places < lengths)[:, None, None])
-    return mixed.transpose(1, 2)[layout.clip, layout.place.clamp(max=len(places) - 1)]
+        mixed = functional.scaled_dot_product_attention(queries, keys, values, is_own[:, None, None])
+    return mixed.transpose(1, 2)[layout.clip, layout.place.clamp(max=rows.shape[1] - 1)]
 
 
 def attend_clip_by_clip(projections: Tensor, layout: Layout) -> Tensor:

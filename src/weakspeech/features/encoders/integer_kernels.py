@@ -1,6 +1,6 @@
 """A matrix product in 16-bit integers, which an x86 core does at up to twice its float32 rate.
 
-PyTorch has no such product, and its 8-bit one moves scores too far. Each row of both matrices is scaled to the
+PyTorch has no such product, and 8 bits round far more for little gain. Each row of both matrices is scaled to the
 length NORM and rounded. By the Cauchy-Schwarz inequality no element then overflows 16 bits and no sum 32, whatever
 the input. The sums are exact, so a row's result never depends on the rows beside it.
 

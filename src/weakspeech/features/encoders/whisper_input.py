@@ -1,7 +1,7 @@
 """Whisper's input for a batch of clips of any lengths, with none of its padding to 30 s."""
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 import torch
@@ -33,6 +33,14 @@ class Layout:
         is_gap = (hop_places >= hops[clip, None]).reshape(-1, 1)
         self.is_gap_hop = torch.from_numpy(is_gap).to(device)  # for each row of the spectrogram, which has two a frame
 
+    @cached_property
+    def padded(self) -> tuple[Tensor, Tensor]:
+        """For each clip and each frame of the longest: a row of the matrix, and whether that row is the clip's own."""
+        starts, lengths = torch.tensor([self.starts, self.lengths], device=self.clip.device)
+        places = torch.arange(max(self.lengths), device=self.clip.device)
+        rows = (starts[:, None] + places).clamp(max=len(self.clip) - 1)
+        return rows, places < lengths[:, None]
+
     def split(self, rows: Tensor) -> list[Tensor]:
         """Each clip's own rows, as a view."""
         return [rows[start : start + length] for start, length in zip(self.starts, self.lengths, strict=True)]
@@ -52,7 +60,7 @@ def log_mel(clips: Sequence[np.ndarray], layout: Layout, bands: int) -> Tensor:
     level.masked_fill_(layout.is_gap_hop, -torch.inf)
 
     clip = layout.clip.repeat_interleave(2)
-    peaks = level.new_zeros(len(clips)).scatter_reduce(0, clip, level.amax(1), "amax", include_self=False)
+    peaks = level.new_full([len(clips)], -torch.inf).scatter_reduce(0, clip, level.amax(1), "amax")
     level = level.maximum(peaks[clip, None] - DYNAMIC_RANGE)
     return ((level + 4) / 4).masked_fill_(layout.is_gap_hop, 0)
 
