@@ -3,7 +3,7 @@
 import pandas as pd
 
 from weakspeech.corpus.corpus import Corpus
-from weakspeech.corpus.ratings.vocabulary import DIMENSION_WORDS, has_word
+from weakspeech.corpus.ratings.vocabulary import is_usual_dimension
 from weakspeech.corpus.tables.values import to_number
 
 FEW_NUMBERS = 5  # a column with no more distinct numbers than this names groups
@@ -12,7 +12,7 @@ MOSTLY = 0.8  # the share of a column's filled cells that must be numbers, besid
 
 def other_ratings(corpus: Corpus) -> list[str]:
     """Metadata such as "breathiness": ratings that were not modelled. That they predict the others is no confound."""
-    named_so = [column for column in corpus.metadata if has_word(column, DIMENSION_WORDS)]
+    named_so = [column for column in corpus.metadata if is_usual_dimension(column)]
     return [column for column in named_so if _as_numbers(corpus.text(column)) is not None]
 
 
