@@ -149,7 +149,7 @@ def test_in_a_comparison_a_model_that_only_knows_the_mean_scores_zero_and_not_mi
 
     dataset = dataset_of(voices.head(12), alpha=0)
     folds = [fold_of(dataset, number) for number in range(6)]
-    pooled = Scored.join([fold.score(only_the_mean(fold))[0] for fold in folds])
+    pooled = Scored.join([fold.score([only_the_mean(fold)])[0][0] for fold in folds])
     assert np.corrcoef(pooled.score, pooled.rating)[0, 1] < -0.3
     found = metrics.measure_all(pooled.centred(), folds[0].dimensions[0].scale, 1)
     assert found["r"].value == pytest.approx(0)
@@ -293,12 +293,13 @@ def test_small_groups_are_named_and_other_ratings_are_no_confound(voices):
 def test_several_dimensions_with_gaps(voices, tmp_path):
     noise = np.random.default_rng(0).uniform(0, 3, 24).repeat(2).round(1)
     table = voices.rename(columns={"label": "severity"}).assign(strain=np.where(voices.index < 40, noise, np.nan))
-    corpus = ws.read(table, dimensions=["severity", "strain"])
+    corpus = ws.read(table.assign(asthenia=1.0 * (voices.index < 2)), dimensions=["severity", "strain", "asthenia"])
     evaluation = evaluate(corpus, group="site", per="speaker", curves=True)
     found, table = evaluation.to_dict(), evaluation.predictions
     assert [own["speakers"] for own in found["dimensions"].values()] == [24, 20]
     assert found["metrics"] == found["dimensions"]["severity"]["metrics"]
     assert "follow the ratings of severity," in found["summary"][0] and "chance for strain" in found["summary"][0]
+    assert "untested_dimension" in codes(evaluation)
     assert not found["separation"]["strain"]["found"]
     assert table.dimension.tolist() == ["severity", "strain"] * 24
     for name, rows in table.groupby("dimension"):
@@ -319,3 +320,41 @@ def test_whole_recordings_are_one_row_each(voices, tmp_path):
     assert evaluation.metrics["r"].value == pytest.approx(table.score.corr(table.rating))
     assert results.baselines["rules_only"].metrics["r"].value > 0.7
     assert "recording" in [audit.name for audit in results.audits]
+
+
+def test_models_that_are_scored_together_score_as_they_do_alone(voices):
+    fold = fold_of(dataset_of(voices, group="site", cuts=[50]), 0)
+    models = [model_of(fold), fit(fold.training, fold.corpus.keep_ratings(np.arange(24) < 8), fold.dataset.config)]
+    together = [scores[0].score for scores in fold.score(models)]
+    for model, scores in zip(models, together, strict=True):
+        assert scores == pytest.approx(model.predict(voices[fold.is_held_out], "speaker").score)
+    assert together[0] != pytest.approx(together[1])
+
+
+@pytest.mark.parametrize(("visits", "sign"), [(None, 0), (["on", "off"], 1), (["off", "on"], -1)])
+def test_change_needs_an_order_of_visits(voices, visits, sign):
+    speakers = np.arange(24).repeat(2)
+    voices = voices.assign(speaker=[f"p{n}" for n in speakers // 2], visit=np.where(speakers % 2, "off", "on"))
+    voices["site"] = np.where(speakers < 12, "A", "B")
+    evaluation = evaluate(ws.read(voices, visits=visits), group="site", alpha=0)
+    change = results_of(evaluation).change
+    assert ("unordered_visits" in codes(evaluation)) == (change is None) == (visits is None)
+    if change:
+        rated = voices.label[2::4].to_numpy() - voices.label[::4].to_numpy()
+        assert sorted(change.rated) == pytest.approx(sorted(sign * rated))
+
+
+def test_a_starting_model_is_tested_as_it_is_adapted_and_against_none(voices, tmp_path):
+    start = ws.train(voices.head(24), scale=(0, 100), **FAST)
+    local = voices.tail(24).assign(label=lambda table: (table.label / 20 + 2).round(1))  # harsher, on 0 to 10
+    options = {"group": "site", "scale": (0, 10)}
+    evaluation = evaluate(local, from_model=start, curves=True, **options)
+    found = evaluation.to_dict()
+    errors = start.predict(local, "speaker").score / 10 - local.label[::2].to_numpy()
+    assert found["baselines"]["as_it_is"]["mae"]["value"] == pytest.approx(errors.abs().mean(), abs=1e-5)
+    assert found["as_it_is"]["metrics"]["bias"]["value"] == pytest.approx(errors.mean(), abs=1e-5)
+    from_nothing = evaluate(local, **options).metrics["mae"].value
+    assert found["baselines"]["from_nothing"]["mae"]["value"] == pytest.approx(from_nothing, abs=1e-5)
+    assert evaluation.metrics["mae"].value < errors.abs().mean()
+    assert "may_have_heard" in codes(evaluation) and "never heard" not in " ".join(found["summary"])
+    evaluation.save(tmp_path / "report.html")

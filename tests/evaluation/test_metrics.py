@@ -1,5 +1,4 @@
 from dataclasses import replace
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -12,7 +11,7 @@ from sklearn import metrics as reference
 from weakspeech.corpus.ratings.scale import Scale
 from weakspeech.evaluation import class_metrics, metrics
 from weakspeech.evaluation.audits import Covariate, audit_confounds
-from weakspeech.evaluation.change import in_order, measure_change
+from weakspeech.evaluation.change import measure_change
 from weakspeech.evaluation.intervals import difference
 from weakspeech.evaluation.scored import Scored, median_cut
 from weakspeech.evaluation.separation import measure_separation
@@ -138,34 +137,11 @@ def test_the_median_cut_lies_between_two_ratings():
 
 
 def test_change_follows_the_order_of_visits():
-    clips = pd.DataFrame({"speaker": list("aaabb"), "visit": ["10", "1", "2", "1", "2"]})
-    change = measure_change(
-        scored([30, 10, 20, 50, 40], [33, 10, 24, 50, 42], [0, 0, 0, 1, 1]), SimpleNamespace(clips=clips)
-    )
+    speakers, positions = np.array([0, 0, 0, 1, 1, 2, 2]), np.array([2, 0, 1, 0, 1, np.nan, np.nan])
+    visits = scored([30, 10, 20, 50, 40, 0, 90], [33, 10, 24, 50, 42, 90, 0], speakers)
+    change = measure_change(visits, positions, speakers)
     assert sorted(zip(change.rated, change.predicted, strict=True)) == [(-10, -8), (10, 9), (10, 14)]
     assert change.smallest_detectable.value == pytest.approx(1.96 * np.sqrt((4 + 1 + 16) / 3))
-
-
-@pytest.mark.parametrize(
-    "names",
-    [
-        "2,10",
-        "2023-12-24,2024-03-01",
-        "28/02/2024,01/06/2024",
-        "12/24/2023,3/1/2024",
-        "pre,post",
-        "Baseline,Post-op,Follow up",
-        "week 2,Week 12",
-        "6 months,12 months",
-    ],
-)
-def test_visits_are_put_in_order(names):
-    assert in_order(pd.DataFrame({"visit": names.split(",")[::-1]})).visit.tolist() == names.split(",")
-
-
-@pytest.mark.parametrize("names", ["on,off", "02/01/2024,01/02/2024", "01/02/2024,02/01/2024", "week 6,month 3", ""])
-def test_visits_with_no_sure_order_stay_as_listed(names):
-    assert in_order(pd.DataFrame({"visit": names.split(",")})).visit.tolist() == names.split(",")
 
 
 def test_an_audit_tells_a_model_that_hears_only_the_site_from_one_that_hears_more():

@@ -51,7 +51,8 @@ def evaluate(
         raise InputError("--test-ratings rates the set that --test names. Give that too, or use --ratings.")
     if test:
         alike = {
-            name: context.params[name] for name in ("pattern", "column", "rated_per", "tier", "dimensions", "scale")
+            name: context.params[name]
+            for name in ("pattern", "column", "rated_per", "tier", "dimensions", "scale", "visits")
         }
         try:
             held_out = read_data(test, test_ratings, **alike)

@@ -15,6 +15,7 @@ from weakspeech.evaluation.fold import Fold
 from weakspeech.evaluation.predictions import fold_predictions, join_predictions
 from weakspeech.evaluation.ratings import RatedDimension
 from weakspeech.evaluation.scored import Scored
+from weakspeech.evaluation.starting_model import starting_model_scores
 from weakspeech.pipeline.card import Card
 from weakspeech.pipeline.model import Model
 from weakspeech.pipeline.train import fit
@@ -66,18 +67,22 @@ def cross_validate(
             predictions.append(fold_predictions(fold, model, per))
             if fold.is_tested.any():
                 cards.append(model.card)
-                for level, scored in fold.score_levels(model).items():
+                variants = dict(_variants(fold, model, sizes, has_rules=bool(votes.columns), sweep=curves))
+                own_scores, *other_scores = fold.score([model, *variants.values()])
+                for level, scored in {dataset.corpus.rated_per: own_scores, **fold.score_other_levels(model)}.items():
                     by_level[level].append(scored)
-                for name, scored in baselines.simple_baselines(fold, model.card, family_scores).items():
-                    by_variant[name].append(scored)
-                for variant, other in _variants(fold, model, sizes, has_rules=bool(votes.columns), sweep=curves):
-                    by_variant[variant].append(fold.score(other))
+                simple = baselines.simple_baselines(fold, model.card, family_scores)
+                for variant, scored in [*zip(variants, other_scores, strict=True), *simple.items()]:
+                    by_variant[variant].append(scored)
             advance(1)
 
+    unadapted = starting_model_scores(dataset, dimensions)
     scores = {}
     for place, dimension in enumerate(dimensions):
-        levels = {level: Scored.join([own[place] for own in folds]) for level, folds in by_level.items()}
+        levels = {level: Scored.join([own[place] for own in by_level[level]]) for level in dataset.levels}
         variants = {key: Scored.join([own[place] for own in folds]) for key, folds in by_variant.items()}
+        if dimension.name in unadapted:
+            variants["as_it_is"] = unadapted[dimension.name]
         scores[dimension.name] = HeldOutScores(levels, variants)
     return CrossValidation(scores, join_predictions(predictions, dimensions), cards)
 
@@ -87,12 +92,16 @@ def _variants(
 ) -> Iterator[tuple[Variant, Model]]:
     """The other models of one fold. All but one share the fold's label-free work."""
     config, training = fold.dataset.config, fold.training
+    if config.from_model:
+        yield from _adaptation_variants(fold, sizes)
+        return
+
     no_rules = replace(config, alpha=0)
     without_votes = with_votes(training, replace(training.votes, columns=()), config)
     if has_rules:
         yield "trusted_only", fit(without_votes, fold.corpus, no_rules)
         yield "shuffled_weak", fit(with_votes(training, fold.shuffled_votes(), config), fold.corpus, config)
-    if fold.dataset.unrated_training_clips:
+    if has_rules and fold.dataset.unrated_training_clips:
         yield "rated_audio_only", _without_unrated_audio(fold, model)
     if has_rules and sweep and len(fold.dimensions) == 1:
         for alpha in ALPHAS:
@@ -102,6 +111,15 @@ def _variants(
         yield CurvePoint(size, True), fit(training, fewer, config)
         if has_rules:
             yield CurvePoint(size, False), fit(without_votes, fewer, no_rules)
+
+
+def _adaptation_variants(fold: Fold, sizes: list[int]) -> Iterator[tuple[Variant, Model]]:
+    config = fold.dataset.config
+    from_nothing = replace(config, from_model=None)
+    yield "from_nothing", fit(fold.training, fold.corpus, from_nothing)
+    for size, fewer in zip(sizes, learning_curve.with_fewer_ratings(fold, sizes), strict=True):
+        yield CurvePoint(size, True), fit(fold.training, fewer, config)
+        yield CurvePoint(size, False), fit(fold.training, fewer, from_nothing)
 
 
 def _without_unrated_audio(fold: Fold, model: Model) -> Model:

@@ -1,5 +1,6 @@
 """The data under test: measured once, with its folds settled."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -10,7 +11,8 @@ from scipy.sparse import csr_array
 
 from weakspeech.corpus.corpus import UNITS, Corpus, Unit
 from weakspeech.corpus.joining import join
-from weakspeech.corpus.ratings.scale import find_scale
+from weakspeech.corpus.ratings.scale import Scale, find_scale
+from weakspeech.corpus.visits import VisitOrder, order_visits
 from weakspeech.corpus.wording import count, quoted
 from weakspeech.errors import InputError
 from weakspeech.evaluation import splits
@@ -20,7 +22,6 @@ from weakspeech.features.stretches import find_stretches
 from weakspeech.grouping import first_of
 from weakspeech.pipeline.config import Config
 from weakspeech.pipeline.papers.fit import classifier_config
-from weakspeech.pipeline.ratings import rated_dimensions
 from weakspeech.pipeline.train import check_trainable
 from weakspeech.pipeline.training_set import corpus_of, features_of
 
@@ -39,6 +40,7 @@ class Dataset:
     folds: np.ndarray
     duplicates: pd.DataFrame  # first, second, kind
     group: str | None
+    untested: dict[str, str]  # why each other dimension was left out
 
     @property
     def corpus(self) -> Corpus:
@@ -70,6 +72,10 @@ class Dataset:
         return {per: self.corpus.units(per) for per in UNITS}
 
     @cached_property
+    def visit_order(self) -> VisitOrder:
+        return order_visits(self.corpus)
+
+    @cached_property
     def levels(self) -> list[Unit]:
         """The units by which figures are given. Visits are left out where they are only the speakers again."""
         has_visits = self.units["visit"].max() > self.units["speaker"].max()
@@ -97,17 +103,42 @@ def build_dataset(data: Any, test: Any, group: str | None, config: Config) -> Da
         return _with_test_set(data, corpus, corpus_of(test, config), config)
 
     group = splits.group_column(corpus, group) if group else None
-    dimensions = rated_dimensions(corpus) or [corpus.dimensions[0]]
     everything = np.ones(len(corpus), bool)
-    for name in dimensions:
-        splits.require_ratings(_dimension(corpus, name), everything, corpus.people(), config)
+    testable, untested = _testable(corpus, lambda own: splits.require_ratings(own, everything, own.people(), config))
 
-    features, config = _measure(data, corpus, config)
+    features, config = _measure(data, testable, config)
     people, duplicates = _people(features)
-    for name in dimensions:
-        splits.require_ratings(_dimension(corpus, name), features.usable, people, config, measured=True)
-    folds = _folds(features, dimensions, people, group, config)
-    return Dataset(features, config, dimensions, corpus.rated_per, people, folds, duplicates, group)
+    usable = features.usable
+    testable, too_few = _testable(
+        testable, lambda own: splits.require_ratings(own, usable, people, config, measured=True)
+    )
+    folds = _folds(testable, usable, people, group, config)
+
+    def require_variety(own: Corpus) -> None:
+        splits.require_variety(own, _encode(own, usable, config)[1], folds, group or "speaker")
+
+    testable, too_alike = _testable(testable, require_variety)
+    features, untested = replace(features, corpus=testable), untested | too_few | too_alike
+    return Dataset(
+        features, config, list(testable.dimensions), corpus.rated_per, people, folds, duplicates, group, untested
+    )
+
+
+def _testable(corpus: Corpus, require: Callable[[Corpus], None]) -> tuple[Corpus, dict[str, str]]:
+    """The corpus with only the dimensions that meet `require`, and why each other one does not.
+
+    A form often has one dimension on which nearly everyone gets 0, which should not stop the rest being tested.
+    """
+    refusals: dict[str, InputError] = {}
+    for name in corpus.dimensions:
+        try:
+            require(corpus.dimension(name))
+        except InputError as refusal:
+            refusals[name] = refusal
+    if len(refusals) == len(corpus.dimensions):
+        raise refusals[corpus.dimensions[0]]
+    kept = [dimension for dimension in corpus.all_dimensions if dimension.name not in refusals]
+    return corpus.with_dimensions(kept), {name: str(refusal) for name, refusal in refusals.items()}
 
 
 def _measure(data: Any, corpus: Corpus, config: Config) -> tuple[Features, Config]:
@@ -118,10 +149,9 @@ def _measure(data: Any, corpus: Corpus, config: Config) -> tuple[Features, Confi
     return features_of(data, corpus, config), config
 
 
-def _dimension(corpus: Corpus, name: str) -> Corpus:
-    """One dimension, which messages name where there are several."""
-    own = corpus.dimension(name)
-    return replace(own, name=f"{corpus.name} ({name})") if len(corpus.dimensions) > 1 else own
+def _encode(corpus: Corpus, usable: np.ndarray, config: Config) -> tuple[Scale, np.ndarray]:
+    scale = find_scale(corpus, config.classes, config.cuts)
+    return scale, scale.encode(corpus.clips.label.where(usable))
 
 
 def _people(features: Features) -> tuple[np.ndarray, pd.DataFrame]:
@@ -133,24 +163,20 @@ def _people(features: Features) -> tuple[np.ndarray, pd.DataFrame]:
     return tie(people, pairs["first"].to_numpy(), pairs["second"].to_numpy()), pairs
 
 
-def _folds(features: Features, names: list[str], people: np.ndarray, group: str | None, config: Config) -> np.ndarray:
+def _folds(corpus: Corpus, usable: np.ndarray, people: np.ndarray, group: str | None, config: Config) -> np.ndarray:
     """Stratified on the dimension that has the most rated speakers."""
     groups = people
     if group:
-        sites = splits.spellings(features.corpus.text(group))
+        sites = splits.spellings(corpus.text(group))
         first_clip_of_site = first_of(sites)[sites]
         groups = tie(people, first_clip_of_site, np.arange(len(sites)))
 
-    corpora = [_dimension(features.corpus, name) for name in names]
-    scales = [find_scale(own, config.classes, config.cuts) for own in corpora]
-    labels = [scale.encode(own.clips.label.where(features.usable)) for own, scale in zip(corpora, scales, strict=True)]
-    fullest = np.argmax([len(np.unique(groups[~np.isnan(own)])) for own in labels])
-    folds = splits.assign_folds(groups, labels[fullest], scales[fullest], config.seed)
+    rated_groups = corpus.labels[usable].groupby(groups[usable]).first().count()
+    scale, labels = _encode(corpus.dimension(rated_groups.idxmax()), usable, config)
+    folds = splits.assign_folds(groups, labels, scale, config.seed)
     if group:
-        is_unrated_group = ~np.isin(groups, groups[features.corpus.rated & features.usable])
+        is_unrated_group = ~np.isin(groups, groups[corpus.rated & usable])
         folds[is_unrated_group] = folds.max() + 1  # so that no rated group is tested without a large unrated one's help
-    for own, own_labels in zip(corpora, labels, strict=True):
-        splits.require_variety(own, own_labels, folds, group or "speaker")
     return folds
 
 
@@ -185,8 +211,9 @@ def _with_test_set(data: Any, corpus: Corpus, test: Corpus, config: Config) -> D
     if not dimensions:
         name = test.name if varies_in_training.any() else corpus.name
         raise InputError(f"{name}: the usable clips do not have two different ratings. `weakspeech check` says why.")
+    untested = {name: "Both sets need two different ratings of it." for name in labels if name not in dimensions}
     folds = np.where(is_test, 0, NEVER_HELD_OUT)
-    return Dataset(features, config, dimensions, corpus.rated_per, people, folds, duplicates, None)
+    return Dataset(features, config, dimensions, corpus.rated_per, people, folds, duplicates, None, untested)
 
 
 def _require_no_shared_audio(whole: Corpus, is_test: np.ndarray, duplicates: pd.DataFrame, test_name: str) -> None:

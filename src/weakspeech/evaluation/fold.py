@@ -1,5 +1,7 @@
 """One split: what its models are trained on, and how they are scored."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -7,12 +9,13 @@ import numpy as np
 import pandas as pd
 
 from weakspeech.corpus.corpus import Unit
+from weakspeech.devices import Compute
 from weakspeech.evaluation.dataset import Dataset
 from weakspeech.evaluation.ratings import RatedDimension, with_answers
 from weakspeech.evaluation.scored import Scored
 from weakspeech.features.features import Features
+from weakspeech.pipeline.default.predictor import DefaultPredictor
 from weakspeech.pipeline.model import Model
-from weakspeech.pipeline.scoring import Scoring
 from weakspeech.pipeline.training_set import prepare
 from weakspeech.rules.votes import VoteMatrix
 
@@ -39,40 +42,29 @@ class Fold:
     def training_rows(self, dimension: RatedDimension) -> Scored:
         return dimension.training.take(dimension.training.fold != self.number)
 
-    def test_rows(self, dimension: RatedDimension, per: Unit | None = None) -> Scored:
-        tested = dimension.tested[per or self.dataset.corpus.rated_per]
+    def test_rows(self, dimension: RatedDimension) -> Scored:
+        tested = dimension.tested[self.dataset.corpus.rated_per]
         return tested.take(tested.fold == self.number)
 
-    def score(self, model: Model) -> list[Scored]:
-        """For each dimension, the model's answers to the held-out ratings."""
-        per = self.dataset.corpus.rated_per
-        tables = self._by_dimension(model, model.score(self._scored_features, compute=self.dataset.config.compute), per)
+    def score(self, models: Sequence[Model]) -> list[list[Scored]]:
+        """For each model and each dimension, its answers to the held-out ratings."""
+        per, compute = self.dataset.corpus.rated_per, self.dataset.config.compute
+        is_scored = self.is_tested | self._is_reference
         scores = []
-        for dimension in self.dimensions:
-            table = tables[dimension.name].set_axis(pd.unique(self.dataset.units[per][self._is_scored]))
-            scored = self._answer(self.test_rows(dimension), table, dimension, per)
-            if self.is_centred:
-                everyone = dimension.tested[per]
-                references = self._answer(everyone.take(self._is_reference[everyone.clip]), table, dimension, per)
-                scored = scored.with_fold_mean(references.ranking.sum(axis=0) / max(len(references), 1))
-            scores.append(scored)
+        for tables in estimates_of_each(models, self.dataset.features.select(is_scored), per, compute):
+            answered = [self._answer(own, tables[own.name], is_scored, per) for own in self.dimensions]
+            scores.append([self._held_out_rows(own) for own in answered])
         return scores
 
-    def score_levels(self, model: Model) -> dict[Unit, list[Scored]]:
-        """The same, by clip, by visit and by speaker. A unit's score is of its rated clips."""
+    def score_other_levels(self, model: Model) -> dict[Unit, list[Scored]]:
+        """By the units that the ratings do not cover one to one. A unit's score is of its rated clips."""
         dataset = self.dataset
         scoring = model.score(dataset.features.select(self.is_tested), compute=dataset.config.compute)
-        levels: dict[Unit, list[Scored]] = {}
+        levels = {}
         for per in dataset.levels:
-            if per == dataset.corpus.rated_per:
-                levels[per] = self.score(model)
-                continue
-            units = pd.unique(dataset.units[per][self.is_tested])
-            tables = self._by_dimension(model, scoring, per)
-            levels[per] = [
-                self._answer(self.test_rows(own, per), tables[own.name].set_axis(units), own, per)
-                for own in self.dimensions
-            ]
+            if per != dataset.corpus.rated_per:
+                tables = dict(zip((own.name for own in model.card.dimensions), scoring.estimates(per), strict=True))
+                levels[per] = [self._answer(own, tables[own.name], self.is_tested, per) for own in self.dimensions]
         return levels
 
     def shuffled_votes(self) -> VoteMatrix:
@@ -95,18 +87,48 @@ class Fold:
         chosen = np.random.default_rng(0).permutation(rated_units)[: REFERENCE_UNITS if self.is_centred else 0]
         return np.isin(units, chosen)
 
-    @cached_property
-    def _is_scored(self) -> np.ndarray:
-        return self.is_tested | self._is_reference
+    def _answer(self, dimension: RatedDimension, table: pd.DataFrame, is_scored: np.ndarray, per: Unit) -> Scored:
+        """`table` has a row for each unit of the clips that `is_scored` picks, in order of appearance."""
+        units, tested = self.dataset.units[per], dimension.tested[per]
+        blank = tested.take(is_scored[tested.clip])
+        rows = pd.Index(pd.unique(units[is_scored])).get_indexer(units[blank.clip])
+        return with_answers(blank, table, rows, dimension.scale)
 
-    @cached_property
-    def _scored_features(self) -> Features:
-        return self.dataset.features.select(self._is_scored)
+    def _held_out_rows(self, scored: Scored) -> Scored:
+        """Of answers that include the reference units', which give the fold's mean."""
+        references = scored.ranking[self._is_reference[scored.clip]]
+        if len(references):
+            scored = scored.with_fold_mean(references.mean(axis=0))
+        return scored.take(scored.fold == self.number)
 
-    def _by_dimension(self, model: Model, scoring: Scoring, per: Unit) -> dict[str, pd.DataFrame]:
-        names = [dimension.name for dimension in model.card.dimensions]
-        return dict(zip(names, scoring.estimates(per), strict=True))
 
-    def _answer(self, blank: Scored, table: pd.DataFrame, dimension: RatedDimension, per: Unit) -> Scored:
-        """`table` is indexed by the dataset's units."""
-        return with_answers(blank, table.loc[self.dataset.units[per][blank.clip]], dimension.scale)
+def estimates_of_each(
+    models: Sequence[Model], features: Features, per: Unit, compute: Compute
+) -> list[dict[str, pd.DataFrame]]:
+    """Each model's table for each of its dimensions.
+
+    Standardising the features is nearly all the cost of scoring, and the default models of one training set do it
+    alike. So they are scored as one model that has all their dimensions.
+    """
+    batches: dict[int, list[Model]] = defaultdict(list)
+    for model in dict.fromkeys(models):
+        shared = model.predictor.inputs if isinstance(model.predictor, DefaultPredictor) else model
+        batches[id(shared)].append(model)
+
+    tables = {}
+    for batch in batches.values():
+        estimates = iter(_as_one_model(batch).score(features, compute=compute).estimates(per))
+        for model in batch:
+            tables[model] = {dimension.name: next(estimates) for dimension in model.card.dimensions}
+    return [tables[model] for model in models]
+
+
+def _as_one_model(models: list[Model]) -> Model:
+    first = models[0]
+    predictors = [model.predictor for model in models if isinstance(model.predictor, DefaultPredictor)]
+    if not predictors:
+        return first
+    dimensions = tuple(dimension for model in models for dimension in model.card.dimensions)
+    readouts = tuple(readout for predictor in predictors for readout in predictor.readouts)
+    card, predictor = replace(first.card, dimensions=dimensions), replace(predictors[0], readouts=readouts)
+    return replace(first, card=card, predictor=predictor)

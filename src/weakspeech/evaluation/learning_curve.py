@@ -9,6 +9,7 @@ from weakspeech.corpus.corpus import Corpus
 from weakspeech.evaluation.dataset import Dataset
 from weakspeech.evaluation.fold import Fold
 from weakspeech.evaluation.ratings import RatedDimension
+from weakspeech.pipeline.ratings import rated_dimensions
 
 MOST_POINTS = 4  # each costs two fits a fold
 FEWEST_RATINGS = 4
@@ -37,7 +38,7 @@ def with_fewer_ratings(fold: Fold, sizes: list[int]) -> Iterator[Corpus]:
     """Nested random samples of the ratings. Each has every class, or two different numbers, of each dimension."""
     is_training = ~fold.is_held_out
     units = fold.dataset.units[fold.dataset.trained_per][is_training]
-    labels = fold.corpus.labels.dropna(axis=1, how="all")
+    labels = fold.corpus.labels[rated_dimensions(fold.corpus)]
     encoded = {own.name: own.labels[is_training] for own in fold.dimensions}
     labels = labels.assign(**encoded)[fold.dataset.rated[is_training]]
     shuffled = labels.groupby(units[labels.index]).first().sample(frac=1, random_state=fold.random)

@@ -43,25 +43,29 @@ def rated_dimension(dataset: Dataset, name: str) -> RatedDimension:
     return RatedDimension(name, corpus, trained_scale, scale, labels, training, tested)
 
 
-def with_answers(blank: Scored, table: pd.DataFrame, scale: Scale) -> Scored:
-    """Fill in `blank` from the same rows of a model's table. A row that the model could not score is dropped."""
-    is_answered = table.reliability.notna().to_numpy() | table.filter(["score", "prediction"]).notna().any(axis=1)
-    blank, table = blank.take(is_answered.to_numpy()), table[is_answered]
-    score, lower, upper = table.reindex(columns=["score", "lower", "upper"]).to_numpy(float).T
+def with_answers(blank: Scored, table: pd.DataFrame, rows: np.ndarray, scale: Scale) -> Scored:
+    """Fill in `blank` from these rows of a model's table. A row that the model could not score is dropped."""
+    is_answered = pd.notna(table["score" if "prediction" not in table else "prediction"].to_numpy()[rows])
+    blank, rows = blank.take(is_answered), rows[is_answered]
+
+    def column(name: str, if_absent: float) -> np.ndarray:
+        return table[name].to_numpy(float)[rows] if name in table else np.full(len(rows), if_absent)
+
+    score = column("score", np.nan)
+    blank = replace(blank, lower=column("lower", np.nan), upper=column("upper", np.nan))
     if "prediction" not in table:
-        return replace(blank.with_scores(score, scale), lower=lower, upper=upper)
+        return blank.with_scores(score, scale)
 
     # A class that the fold's training speakers lacked has no column.
-    probabilities = table.reindex(columns=[f"p_{name}" for name in scale.classes], fill_value=0).to_numpy(float)
+    probabilities = np.column_stack([column(f"p_{name}", 0.0) for name in scale.classes])
     if scale.kind == "unordered":
         ranking = probabilities
     elif np.isfinite(score).all():
         ranking = score[:, None]
     else:  # a classifier gives no score, so its expected class ranks the rows
         ranking = probabilities @ np.arange(len(scale.classes))[:, None]
-    predicted_class = pd.Index(scale.classes).get_indexer(table.prediction)
-    answered = replace(blank, ranking=ranking, score=score, predicted_class=predicted_class)
-    return replace(answered, lower=lower, upper=upper, probabilities=probabilities)
+    predicted_class = pd.Index(scale.classes).get_indexer(table.prediction.to_numpy()[rows])
+    return replace(blank, ranking=ranking, score=score, predicted_class=predicted_class, probabilities=probabilities)
 
 
 def _unit_ratings(

@@ -36,7 +36,7 @@ BASELINE_ORDER = ("as_it_is", "from_nothing", "majority", "rules_only", "trusted
 
 @dataclass(frozen=True)
 class Subset:
-    """Some of the ratings, measured apart."""
+    """Figures on only some of the ratings."""
 
     ratings: int
     speakers: int
@@ -55,6 +55,7 @@ class DimensionResults:
     compared: Figures  # the model's own figures, as the comparisons take them
     baselines: dict[str, Comparison]
     rated_audio_only: Comparison | None  # None where there was no unrated audio
+    as_it_is: Subset | None  # the model to start from, where there is one and it scores this dimension
     curve: dict[CurvePoint, Comparison]
     alphas: dict[float, Comparison]
     chosen_alpha: float | None  # the median over the folds
@@ -151,7 +152,7 @@ def _dimension_results(
     audits, beyond_confounds = audit_confounds(scored.centred(), tried, scale, dataset.config.seed)
     subgroups, omitted_groups = measure_subgroups(scored, metadata, scale)
     ratings = _tested_ratings(dataset, dimension)
-    visits = held_out.levels.get("visit")
+    unadapted = held_out.variants.get("as_it_is")
     return DimensionResults(
         dimension=dimension,
         per=per,
@@ -163,6 +164,7 @@ def _dimension_results(
         compared=compared_figures(scored, scale),
         baselines={name: comparisons[name] for name in BASELINE_ORDER if name in comparisons},
         rated_audio_only=comparisons.get("rated_audio_only"),
+        as_it_is=_subset(unadapted, scale, positive) if unadapted else None,
         curve={point: own for point, own in comparisons.items() if isinstance(point, CurvePoint)},
         alphas={alpha: own for alpha, own in comparisons.items() if isinstance(alpha, float)},
         chosen_alpha=float(np.median(alphas)) if alphas else None,
@@ -171,12 +173,23 @@ def _dimension_results(
         subgroups=subgroups,
         omitted_groups=omitted_groups,
         unusable=audit_unusable(dataset, dimension),
-        change=None if visits is None else measure_change(visits, dataset.corpus),
+        change=_change(dataset, held_out.levels.get("visit")),
         raters=agreement(ratings),
         model_as_rater=_as_rater(ratings, scored),
         random_share=_random_share(dataset, ratings, scored, scale, positive),
         rules=_rule_table(dataset, dimension, votes, higher),
     )
+
+
+def _subset(scored: Scored, scale: Scale, positive: int | None) -> Subset:
+    return Subset(len(scored), scored.speakers, metrics.measure_all(scored, scale, positive))
+
+
+def _change(dataset: Dataset, visits: Scored | None) -> Change | None:
+    if visits is None:
+        return None
+    order, rows = dataset.visit_order, dataset.units["visit"][visits.clip]
+    return measure_change(visits, order.position[rows], order.speaker[rows])
 
 
 def _agreed_direction(fitted: list[Dimension]) -> Higher | None:
@@ -217,7 +230,7 @@ def _random_share(
     units = dataset.units[dataset.corpus.rated_per]
     drawn_units = units[ratings["clip"][ratings.queue == "random"].to_numpy(int)]
     drawn = scored.take(np.isin(units[scored.clip], drawn_units))
-    return Subset(len(drawn), drawn.speakers, metrics.measure_all(drawn, scale, positive)) if len(drawn) else None
+    return _subset(drawn, scale, positive) if drawn else None
 
 
 def _rule_table(

@@ -36,6 +36,7 @@ def as_json(results: Results) -> dict[str, Any]:
 
 def _of_dimension(results: Results, own: DimensionResults) -> dict[str, Any]:
     change, raters = own.change, own.raters
+    curve_kind = "adapted" if results.dataset.config.from_model else "weak_labels"
     return {
         "dimension": own.name,
         "summary": [answer.sentence for answer in summary.answers(own, results.dataset)],
@@ -51,8 +52,9 @@ def _of_dimension(results: Results, own: DimensionResults) -> dict[str, Any]:
         "compared": own.compared,
         "baselines": {name: _flat(baseline) for name, baseline in own.baselines.items()},
         "rated_audio_only": own.rated_audio_only and _flat(own.rated_audio_only),
+        "as_it_is": own.as_it_is,
         "learning_curve": [
-            {"ratings": point.ratings, "weak_labels": point.is_the_model, **_flat(other)}
+            {"ratings": point.ratings, "weak_labels": True, curve_kind: point.is_the_model, **_flat(other)}
             for point, other in own.curve.items()
         ],
         "alpha": [{"alpha": alpha, **_flat(other)} for alpha, other in own.alphas.items()],

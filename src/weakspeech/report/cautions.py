@@ -36,6 +36,19 @@ def of_dimension(results: DimensionResults) -> list[Caution]:
 
 
 def of_dataset(dataset: Dataset) -> Iterator[Caution]:
+    if model := dataset.config.from_model:
+        source = f" It learned from this corpus: {model.card.credit}" if model.card.credit else ""
+        yield Caution(
+            "may_have_heard",
+            "If the starting model was trained on any of these speakers, its figures flatter it, as it is and adapted: "
+            "it has met their voices and ratings, and no split can undo that. Its file does not say whom it "
+            f"heard.{source}",
+        )
+    for name, reason in dataset.untested.items():
+        yield Caution("untested_dimension", f'"{name}" could not be tested. {reason}')
+    if "visit" in dataset.levels and (doubts := [doubt for doubt in dataset.visit_order.doubt if doubt]):
+        message = f"No change is measured for {count(len(doubts), 'visit')}: {doubts[0]}."
+        yield Caution("unordered_visits", f"{message} List the visits with `visits=`, earliest first.")
     speakers = dataset.corpus.clips.speaker
     if len(pairs := dataset.duplicates):
         names = speakers.to_numpy(object)[pairs[["first", "second"]].to_numpy()]
@@ -67,6 +80,9 @@ def _of_the_model(results: DimensionResults) -> Iterator[Caution]:
         if group.biased:
             bias = format(group.metrics["bias"], "+" + places(results.scored.rating.std()))
             yield Caution("group_bias", f'Where {group.column} is "{group.name}", scores miss the ratings by {bias}.')
+    if results.as_it_is and results.as_it_is.metrics["mae"].lower > results.baselines["majority"].metrics["mae"].upper:
+        message = "The model as it is misses the ratings by more than a guess does, so its scale may be another."
+        yield Caution("other_scale", f"{message} State the ratings' range with `scale=` to have its scores converted.")
     if results.unscored:
         ratings = count(results.unscored, "rating")
         yield Caution("unscored", f"The model would not judge the audio of {ratings}, and no figure here counts them.")
@@ -75,7 +91,8 @@ def _of_the_model(results: DimensionResults) -> Iterator[Caution]:
 def _of_the_ratings(results: DimensionResults) -> Iterator[Caution]:
     for audit in results.audits:
         if audit.found:
-            yield Caution("confound", f"The ratings can be partly guessed from {source(audit)} alone: r {audit.r}.")
+            message = f"The ratings can be partly guessed from {source(audit)} alone, with a correlation of {audit.r}."
+            yield Caution("confound", message)
     if results.scored.speakers < FEW_SPEAKERS:
         speakers = count(results.scored.speakers, "rated speaker")
         yield Caution("few_speakers", f"Only {speakers} could be tested, so every interval is wide.")

@@ -50,6 +50,7 @@ def settings(results: Results, dimension: DimensionResults) -> dict[str, str]:
         "Data": results.dataset.corpus.name,
         "Split": design(results),
         "Model": card.kind,
+        "Adapted from": card.adapted_from,
         "Scale": scale.kind + (f": {quoted(scale.classes)}" if scale.classes else ""),
         "Cuts": ", ".join(f"{cut:g}" for cut in scale.cuts),
         "Higher is": dimension.higher,
@@ -94,8 +95,8 @@ def _data(results: Results) -> list[str]:
 
 def _model(results: Results) -> list[str]:
     config, card, features = results.dataset.config, results.cards[0], results.dataset.features
-    sentences = [f"We trained the {card.kind} model of weakspeech {__version__}: {MODELS[card.kind]}."]
-    if card.kind == "default":
+    sentences = [f"We trained the {config.model} model of weakspeech {__version__}: {MODELS[config.model]}."]
+    if config.model == "default":
         inputs = [] if features.own_only else ["acoustic measures of voice, timing and articulation"]
         if card.encoder:
             papers = [f" ({paper})" for family, paper in ENCODER_PAPERS.items() if family in card.encoder.name.lower()]
@@ -104,13 +105,18 @@ def _model(results: Results) -> list[str]:
             inputs.append(f"{count(features.own.shape[1], 'feature')} of our own")
         sentences.append(f"Its features were {'; and '.join(inputs)}, standardised within each task.")
 
+    if card.adapted_from:
+        sentences.append(
+            f"It was blended with an existing model ({card.adapted_from}), whose scores were first corrected by a "
+            "Bayesian offset and slope. That model's own training speakers were not known to the evaluation."
+        )
     rules = results.dimensions[0].rules
     if rules is None:
-        return [*sentences, "It learned from the ratings alone."]
+        return [*sentences, "No rule took part."]
     alpha = "set from the training data" if config.alpha is None else f"fixed at {config.alpha:g}"
     return [
         *sentences,
-        f"Beside the ratings it learned from the weak labels of {count(len(rules), 'rule')}, whose weight was {alpha}.",
+        f"Beside the ratings, training used the weak labels of {count(len(rules), 'rule')}, whose weight was {alpha}.",
     ]
 
 

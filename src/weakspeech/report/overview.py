@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 from weakspeech.corpus.wording import count
 from weakspeech.evaluation.results import DimensionResults, Results
@@ -14,12 +15,18 @@ SEPARATION = "Does it tell the dimensions apart?"
 
 def answers(results: Results) -> list[Answer]:
     dimensions = results.dimensions
-    by_dimension = [summary.answers(own, results.dataset) for own in dimensions]
     if len(dimensions) == 1:
-        return by_dimension[0]
-    second = {own.name: found[1] for own, found in zip(dimensions, by_dimension, strict=True)}
+        return summary.answers(dimensions[0], results.dataset)
     apart = [separation(results.separation)] if results.separation else []
-    return [_accuracy(dimensions), *apart, _help(second), _confounds(dimensions)]
+    if results.dataset.config.from_model:
+        adapted = replace(_accuracy(dimensions), question=summary.ONCE_ADAPTED)
+        gains = _gains("Against the model as it is, adapting", {own.name: summary.adapting(own) for own in dimensions})
+        return [_as_it_is(dimensions), adapted, *apart, gains, _confounds(dimensions)]
+    by_rules = {own.name: summary.rules(own, results.dataset.unrated_training_clips) for own in dimensions}
+    gains = _gains("Against the same model without rules, the labels that the rules gave to the audio", by_rules)
+    if all("trusted_only" not in own.baselines for own in dimensions):
+        gains = by_rules[dimensions[0].name]  # that no rule took part
+    return [_accuracy(dimensions), *apart, gains, _confounds(dimensions)]
 
 
 def separation_status(own: Separation) -> str:
@@ -74,15 +81,27 @@ def _accuracy(dimensions: list[DimensionResults]) -> Answer:
     if unknown:
         clauses.append(f"we cannot tell whether it is better than chance for {_named(unknown, len(dimensions))}")
     tone = _common_tone([summary.accuracy(own).tone for own in dimensions])
-    return Answer(summary.ACCURACY, tone, f"On {people} it had never heard, {'; '.join(clauses)}.")
+    return Answer(summary.ACCURACY, tone, f"On {people} {summary.unheard(dimensions[0])}, {'; '.join(clauses)}.")
 
 
-def _help(by_dimension: dict[str, Answer]) -> Answer:
+def _as_it_is(dimensions: list[DimensionResults]) -> Answer:
+    figures = {own.name: own.as_it_is.metrics["r"] for own in dimensions if own.as_it_is}
+    followed = {name: r.value for name, r in figures.items() if r.lower > 0}
+    sentences = []
+    if followed:
+        names, correlations = _named(list(followed), len(dimensions)), _correlations(list(followed.values()))
+        sentences.append(f"The scores of the model as it is follow the ratings of {names}, with {correlations}.")
+    if unshown := [name for name in figures if name not in followed]:
+        sentences.append(f"It is not shown to be better than chance for {_named(unshown, len(dimensions))}.")
+    if unscored := [own.name for own in dimensions if own.name not in figures]:
+        sentences.append(f"It gives no score for {_named(unscored, len(dimensions))}.")
+    return Answer(
+        summary.AS_IT_IS, _common_tone([summary.as_it_is(own).tone for own in dimensions]), " ".join(sentences)
+    )
+
+
+def _gains(start: str, by_dimension: dict[str, Answer]) -> Answer:
     question = next(iter(by_dimension.values())).question
-    if question == summary.ADAPTING:
-        start = "Against the model as it is, adapting"
-    else:
-        start = "Against the same model without rules, the labels that the rules gave to the audio"
     clauses = []
     for tone, effect in (("good", "helped"), ("bad", "did harm"), ("unsure", "made no difference that we can show")):
         if names := [name for name, answer in by_dimension.items() if answer.tone == tone]:

@@ -155,6 +155,8 @@ def learning_curve(axes: Axes, results: DimensionResults, all_ratings: int) -> N
     for name in results.baselines.keys() & {"trusted_only", "from_nothing"}:
         figures = [results.curve[CurvePoint(size, False)].metrics[metric] for size in sizes]
         _band(axes, across, [*figures, results.baselines[name].metrics[metric]], ORANGE, "s--", BASELINES[name][0])
+    if "as_it_is" in results.baselines:
+        axes.axhline(results.baselines["as_it_is"].metrics[metric].value, color=GREY, label=BASELINES["as_it_is"][0])
     axes.set(xscale="log", xlabel="Ratings trained on", ylabel=AXIS_NAMES[metric])
     axes.minorticks_off()
     axes.set_xticks(across, [f"{size:,}" for size in across])

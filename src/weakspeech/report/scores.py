@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from weakspeech.corpus.corpus import Corpus
-from weakspeech.evaluation.change import in_order
 from weakspeech.features.acoustics import DESCRIPTIONS
 from weakspeech.features.workers import LOCAL, Compute
 from weakspeech.files import StrPath
@@ -41,7 +40,7 @@ class Explanation:
         numbers = self.visits.reindex(columns=["score", "lower", "upper"]).astype(float).stack().dropna()
         shown = [*numbers, *self.model.card.scale.cuts] or [0]
         ends = _with_margin(shown)
-        speakers = [(name, in_order(own)) for name, own in self.visits.groupby("speaker", sort=False)]
+        speakers = list(self.visits.groupby("speaker", sort=False))
         page = render(
             "scores.html",
             card=self.model.card,

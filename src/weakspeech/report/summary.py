@@ -1,6 +1,7 @@
 """One dimension's results in words that a clinician can read. Each claim rests on an interval, never on a point."""
 
 import math
+from dataclasses import replace
 
 from weakspeech.corpus.wording import count
 from weakspeech.evaluation.audits import Audit
@@ -17,14 +18,21 @@ COMPARED_SPEAKERS = 8  # the fewest for which the paired intervals' coverage is 
 
 ACCURACY = "How good is it on new people?"
 RULES = "Did the rules and the unrated audio help?"
+AS_IT_IS = "Does the model work here as it is?"
+ONCE_ADAPTED = "How good is it on new people, once adapted?"
 ADAPTING = "Did adapting the model to these ratings help?"
 CONFOUNDS = "Is it hearing the speech, or something else?"
 
 
 def answers(results: DimensionResults, dataset: Dataset) -> list[Answer]:
-    is_adapted = "as_it_is" in results.baselines
-    second = adapting(results) if is_adapted else rules(results, dataset.unrated_training_clips)
-    return [accuracy(results), second, confounds(results)]
+    if dataset.config.from_model:
+        return [
+            as_it_is(results),
+            replace(accuracy(results), question=ONCE_ADAPTED),
+            adapting(results),
+            confounds(results),
+        ]
+    return [accuracy(results), rules(results, dataset.unrated_training_clips), confounds(results)]
 
 
 def beats_chance(results: DimensionResults) -> bool:
@@ -44,9 +52,14 @@ def gain_tone(results: DimensionResults, gain: Estimate) -> Tone:
     return "good" if gain.lower > 0 else "bad" if gain.upper < 0 else "unsure"
 
 
+def unheard(results: DimensionResults) -> str:
+    """A starting model may have heard anyone."""
+    return "it was not adapted to" if "from_nothing" in results.baselines else "it had never heard"
+
+
 def accuracy(results: DimensionResults) -> Answer:
     headline = results.metrics[results.headline]
-    people = count(results.scored.speakers, "speaker") + " it had never heard"
+    people = f"{count(results.scored.speakers, 'speaker')} {unheard(results)}"
     if not headline.has_interval:
         return Answer(ACCURACY, "unsure", f"We cannot tell: it was tested on only {people}, too few for an interval.")
 
@@ -54,18 +67,17 @@ def accuracy(results: DimensionResults) -> Answer:
         figure = f"it finds {with_interval(headline, '.0%')} of each class on average, "
         figure += f"where guessing finds {results.chance:.0%}"
     else:
-        figure = f"a correlation of {with_interval(headline)}, where 1 is perfect and 0 is chance"
+        correlation = f"a correlation of {with_interval(headline)}, where 1 is perfect and 0 is chance"
+        figure = f"its scores have {correlation}"
     if skill_is_ruled_out(results):
-        figure = figure if results.headline == "uar" else f"its scores have {figure}"
         return Answer(ACCURACY, "bad", f"On {people}, the model is no better than chance: {figure}.")
     if not beats_chance(results):
-        figure = figure if results.headline == "uar" else f"its scores have {figure}"
         return Answer(ACCURACY, "unsure", f"We cannot tell whether it is better than chance: on {people}, {figure}.")
     if results.headline == "uar":
         return Answer(ACCURACY, "good", f"On {people}, {figure}.")
 
     tone: Tone = "good"
-    sentence = f"On {people}, the model's scores follow the ratings with {figure}."
+    sentence = f"On {people}, the model's scores follow the ratings with {correlation}."
     error, guessing = results.metrics["mae"], results.baselines["majority"]
     if error.known:
         units = places(results.scored.rating.std())
@@ -98,16 +110,37 @@ def rules(results: DimensionResults, unrated_clips: int) -> Answer:
     return Answer(RULES, gain_tone(results, gain), sentence)
 
 
+def as_it_is(results: DimensionResults) -> Answer:
+    """It never says "unseen" of the speakers: a model's file does not record whom it heard."""
+    if results.as_it_is is None:
+        return Answer(AS_IT_IS, "unsure", "We cannot tell: the starting model gives no score for these ratings.")
+    figures, people = results.as_it_is.metrics, count(results.as_it_is.speakers, "speaker")
+    r, units = figures["r"], places(results.scored.rating.std())
+    figure = f"a correlation of {with_interval(r)}, where 1 is perfect and 0 is chance"
+    if not r.lower > 0:
+        tone: Tone = "bad" if r.upper < USEFUL else "unsure"
+        verdict = "No" if tone == "bad" else "We cannot tell"
+        return Answer(AS_IT_IS, tone, f"{verdict}: on {people}, the scores of the model as it is have {figure}.")
+    sentence = f"On {people}, the scores of the model as it is follow the ratings with {figure}. "
+    sentence += f"They miss the rating by {with_interval(figures['mae'], units)} on average"
+    if bias := figures["bias"].excludes_zero and figures["bias"].value:
+        sentence += f", and run {abs(bias):{units}} too {'high' if bias > 0 else 'low'}"
+    is_off = figures["mae"].value > results.baselines["majority"].metrics["mae"].value
+    return Answer(AS_IT_IS, "unsure" if is_off else "good", sentence + ".")
+
+
 def adapting(results: DimensionResults) -> Answer:
     """Adapting mostly moves the scores onto the local scale, which the mean error shows and a correlation does not."""
-    as_it_is, from_nothing = results.baselines["as_it_is"], results.baselines["from_nothing"]
+    if results.as_it_is is None:
+        return Answer(ADAPTING, "unsure", "There was nothing to adapt, so this model learned from the ratings alone.")
+    unadapted, from_nothing = results.baselines["as_it_is"], results.baselines["from_nothing"]
     metric = "mae" if results.headline == "r" else "uar"
-    if not as_it_is.difference[metric].has_interval or results.scored.speakers < COMPARED_SPEAKERS:
+    if not unadapted.difference[metric].has_interval or results.scored.speakers < COMPARED_SPEAKERS:
         return Answer(ADAPTING, "unsure", "We cannot tell: too few speakers were scored by both to compare them.")
 
     spec = places(results.scored.rating.std()) if metric == "mae" else ".0%"
     name = "the mean error" if metric == "mae" else PLAIN_NAMES["uar"]
-    tones = [gain_tone(results, adapted_gain(own.difference[metric], metric)) for own in (as_it_is, from_nothing)]
+    tones = [gain_tone(results, _as_gain(own.difference[metric], metric)) for own in (unadapted, from_nothing)]
     verdict = {"good": "Yes", "bad": "No, it did harm", "unsure": "We cannot tell"}[tones[0]]
     against_nothing = {
         "good": "Starting from the model beats training from nothing.",
@@ -115,14 +148,14 @@ def adapting(results: DimensionResults) -> Answer:
         "unsure": "We cannot tell whether adapting beats training from nothing.",
     }[tones[1]]
     sentence = (
-        f"{verdict}: {name} is {with_interval(as_it_is.metrics[metric], spec)} for the model as it is, "
+        f"{verdict}: {name} is {with_interval(unadapted.metrics[metric], spec)} for the model as it is, "
         f"{results.metrics[metric]:{spec}} once adapted, and {from_nothing.metrics[metric]:{spec}} for one trained "
         f"from nothing. {against_nothing}"
     )
     return Answer(ADAPTING, tones[0], sentence)
 
 
-def adapted_gain(difference: Estimate, metric: str) -> Estimate:
+def _as_gain(difference: Estimate, metric: str) -> Estimate:
     """A difference turned so that more is better."""
     return Estimate(-difference.value, -difference.upper, -difference.lower) if metric == "mae" else difference
 

@@ -9,7 +9,7 @@ from weakspeech.evaluation.dataset import Dataset
 from weakspeech.evaluation.results import DimensionResults, Results
 from weakspeech.report.overview import separation_status
 from weakspeech.report.page import places
-from weakspeech.report.wording import BASELINES, SHORT_NAMES
+from weakspeech.report.wording import BASELINES, SHORT_NAMES, gain_format
 
 MOST_METADATA = 3  # columns beside a speaker, for the table to fit on paper
 
@@ -84,7 +84,8 @@ def baseline_table(results: DimensionResults) -> pd.DataFrame:
         table[SHORT_NAMES.get(name, "mean error")] = [
             f"{own[name]:{number_format(results, name)}}" for own in figures.values()
         ]
-    leads = {BASELINES[name][0]: f"{own.difference[results.headline]:+z.2f}" for name, own in results.baselines.items()}
+    gains = {BASELINES[name][0]: own.difference[results.headline] for name, own in results.baselines.items()}
+    leads = {title: format(gain, gain_format(gain)) for title, gain in gains.items()}
     table[f"model's lead in {SHORT_NAMES[results.headline]}"] = [leads.get(row, "") for row in table.index]
     return table
 

@@ -38,10 +38,13 @@ def with_interval(figure: Estimate, spec: str = "z.2f") -> str:
     return format(figure, spec).replace("(", "(95% interval ") if figure.known else "unknown (too few speakers)"
 
 
-def signed(gain: Estimate) -> str:
+def gain_format(gain: Estimate) -> str:
     """With a third decimal where a bound would otherwise round to zero."""
-    is_near_zero = min(abs(gain.lower), abs(gain.upper)) < 0.005
-    return with_interval(gain, "+z.3f" if is_near_zero else "+z.2f")
+    return "+z.3f" if min(abs(gain.lower), abs(gain.upper)) < 0.005 else "+z.2f"
+
+
+def signed(gain: Estimate) -> str:
+    return with_interval(gain, gain_format(gain))
 
 
 def listed(names: Sequence[str]) -> str:

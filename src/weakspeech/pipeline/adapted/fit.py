@@ -139,7 +139,13 @@ def _blend(
 
 
 def _nominal_line(old: Dimension, old_scale: Calibration, ratings: Ratings, scale: Calibration) -> Line:
-    """From the model's standardised score to the standardised local rating, if the raters are as strict as its own.
+    """From the model's standardised score to the standardised local rating, if the raters are as strict as its own."""
+    offset, slope = onto_local_scale(old, ratings)
+    return Line((offset + slope * old_scale.centre - scale.centre) / scale.unit, slope * old_scale.unit / scale.unit)
+
+
+def onto_local_scale(old: Dimension, ratings: Ratings) -> tuple[float, float]:
+    """The offset and the slope from the model's scores to the local ratings' numbers.
 
     Where both scales have stated ends, the ends correspond. Otherwise the numbers are taken to mean the same.
     """
@@ -149,7 +155,7 @@ def _nominal_line(old: Dimension, old_scale: Calibration, ratings: Ratings, scal
     if old_ends and ends:
         is_reversed = SIGN[old.higher] * SIGN[ratings.stated_higher] < 0
         slope, offset = np.polyfit(old_ends, ends[::-1] if is_reversed else ends, 1)
-    return Line((offset + slope * old_scale.centre - scale.centre) / scale.unit, slope * old_scale.unit / scale.unit)
+    return offset, slope
 
 
 def _adapted_dimension(
