@@ -9,7 +9,7 @@ import pytest
 import soundfile
 from hypothesis import given
 from hypothesis import strategies as st
-from visits import HOARSE, PATIENT, WHISPER, assert_as_marked, segmented, tasks_of
+from visits import HOARSE, PATIENT, WHISPER, assert_as_marked, segmented
 
 from weakspeech.corpus.audio.spans import RATE
 from weakspeech.features.copies import alter
@@ -145,5 +145,7 @@ def test_real_voices_in_one_room(real_data, pvqd):
 
 
 @pytest.mark.parametrize("speaker", ["PT004", "PT041", "PT076", "NYU1002", "BL05"])
-def test_real_voices_that_break_are_one_voice(pvqd, speaker):
-    assert "other voice" not in tasks_of(record(pvqd(speaker)).samples)
+def test_real_voices_that_break_are_one_voice(real_data, speaker):
+    (path,) = (real_data / "pvqd/audio").glob(f"{speaker}*")
+    found = segmented(soundfile.read(path, dtype="float32")[0])
+    assert not found.is_unclear and "other voice" not in {stretch.task for stretch in found.stretches}

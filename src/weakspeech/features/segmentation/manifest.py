@@ -108,12 +108,9 @@ def _as_table(split: Corpus, manifest: StrPath) -> pd.DataFrame:
     own = [name for name in split.given if name in split.clips]
     ours = [name for name in table if not unused.get(name)]
     middle = [name for name in dict.fromkeys([*own, *ours]) if name not in ("path", "start", "end", "task")]
-    blank = {
-        name: split.clips[name][table.index].to_numpy()
-        for name in ["start", "end", *middle, "task"]
-        if name not in table
-    }
-    return table.assign(**blank)[["path", "start", "end", *middle, "task"]].reset_index(drop=True)
+    columns = ["path", "start", "end", *middle, "task"]
+    blank = {name: split.clips[name][table.index].to_numpy() for name in columns if name not in table}
+    return table.assign(**blank)[columns].reset_index(drop=True)
 
 
 def _protect(output: StrPath, manifest: pd.DataFrame) -> None:

@@ -5,19 +5,24 @@ import math
 import numpy as np
 
 from weakspeech.features.segmentation.frames import Frames, in_frames
-from weakspeech.features.segmentation.tracks import Extent
+from weakspeech.features.segmentation.timbre import vocal_tract, within_whitening
+from weakspeech.features.segmentation.tracks import Extent, windows
 from weakspeech.features.segmentation.voices import TwoVoices, median_pitch_st
 
 # Each sign of who the patient is counts as log odds, up to a limit, so that two signs outweigh one.
-MAJORITY_WEIGHT, MAJORITY_LIMIT = 3.5, 2.5  # on the log ratio of the two voices' speaking times
-VOWEL_TIMBRE_WEIGHT, VOWEL_TIMBRE_LIMIT = 15.0, 4.0  # on the log ratio of the held vowels' distances from them
+MAJORITY_WEIGHT, MAJORITY_LIMIT = 3.5, 2.2  # on the log ratio of the two voices' speaking times
+VOWEL_ENVELOPE_WEIGHT, VOWEL_ENVELOPE_LIMIT = 6.5, 6.0  # on a held vowel's place between the voices, from -1 to 1
 VOWEL_PITCH_WEIGHT, VOWEL_PITCH_LIMIT = 0.3, 1.0  # on the semitones by which the vowels are nearer to one
 HOARSENESS_WEIGHT, HOARSENESS_LIMIT = 3.0, 2.5  # on the log ratio of their noise; it only supports the vowels
-USUAL_HOARSENESS = 0.7  # two healthy voices differ by up to a factor of 2
+USUAL_HOARSENESS = 0.6  # two healthy voices differ by nearly a factor of 2
 CLEAR_LOG_ODDS = 1.0  # without held vowels, this takes 57% of the speech
-COMPARED_FRAMES = 400
+MINORITY_LOG_ODDS = 2.0  # for the voice that says less, where the two may yet be one
+
+COMPARED_FRAMES, VOWEL_FRAMES = 400, 60  # of each voice and of each vowel, spread evenly
+NEIGHBOURS = 10
+USUAL_PITCH_HZ = 200
 TELLING_VOWEL_S = 1.4  # a shorter vowel may be anyone's "um"
-SHOWN_VOWEL_LOG_ODDS = 2.5  # for and against, to mark one vowel as the patient's and another as not
+SHOWN_VOWEL_LOG_ODDS = 4.0  # for and against, to mark one vowel as the patient's and another as not
 
 HOARSER = 0.2  # a voice whose periodicity is this much lower than the patient's may be the patient's own, breaking
 OTHER_PITCH_ST = 4  # a voice that breaks into a rough one seldom moves further than this
@@ -28,13 +33,14 @@ class UnclearPatient(Exception):
     """There are two voices, and too little says which is the patient's."""
 
 
-def patient_first(frames: Frames, timbres: np.ndarray, two: TwoVoices, vowels: list[Extent]) -> TwoVoices | None:
+def patient_first(frames: Frames, two: TwoVoices, vowels: list[Extent]) -> TwoVoices | None:
     """The two voices with the patient's first. None if neither is to be left out."""
     vowels = [(first, stop) for first, stop in vowels if stop - first >= in_frames(TELLING_VOWEL_S)]
-    log_odds = _log_odds_for_the_first(frames, timbres, two, vowels)
+    log_odds = _log_odds_for_the_first(frames, two, vowels)
     two = two if log_odds > 0 else two.swapped()
     is_clear = abs(log_odds) >= CLEAR_LOG_ODDS
-    if not two.is_certain and (not is_clear or len(two.first) < len(two.second)):
+    is_minority = len(two.first) < len(two.second)
+    if not two.is_certain and abs(log_odds) < (MINORITY_LOG_ODDS if is_minority else CLEAR_LOG_ODDS):
         return None  # too little to leave out most of the speech, or all of it
     if not is_clear:
         raise UnclearPatient
@@ -48,38 +54,53 @@ def patient_first(frames: Frames, timbres: np.ndarray, two: TwoVoices, vowels: l
     return None
 
 
-def vowels_of_the_second(frames: Frames, timbres: np.ndarray, two: TwoVoices, vowels: list[Extent]) -> list[Extent]:
+def vowels_of_the_second(frames: Frames, two: TwoVoices, vowels: list[Extent]) -> list[Extent]:
     """A clinician may show how to hold a vowel."""
-    log_odds = [_vowel_log_odds(frames, timbres, two, vowel) for vowel in vowels]
+    log_odds = _vowel_log_odds(frames, two, vowels)
     if max(log_odds, default=0) < SHOWN_VOWEL_LOG_ODDS:
         return []
     return [vowel for vowel, own in zip(vowels, log_odds, strict=True) if own < -SHOWN_VOWEL_LOG_ODDS]
 
 
-def _log_odds_for_the_first(frames: Frames, timbres: np.ndarray, two: TwoVoices, vowels: list[Extent]) -> float:
+def _log_odds_for_the_first(frames: Frames, two: TwoVoices, vowels: list[Extent]) -> float:
     majority = _limited(MAJORITY_WEIGHT * math.log(len(two.first) / len(two.second)), MAJORITY_LIMIT)
     if not vowels:
         return majority
-    likeness = float(np.mean([_vowel_log_odds(frames, timbres, two, vowel) for vowel in vowels]))
+    likeness = float(_vowel_log_odds(frames, two, vowels).mean())
     hoarseness = math.log(_aperiodicity(frames, two.first) / _aperiodicity(frames, two.second))
     beyond_usual = hoarseness - _limited(hoarseness, USUAL_HOARSENESS)
     return majority + likeness + _limited(HOARSENESS_WEIGHT * beyond_usual, HOARSENESS_LIMIT)
 
 
-def _vowel_log_odds(frames: Frames, timbres: np.ndarray, two: TwoVoices, vowel: Extent) -> float:
-    """The evidence that a held vowel is in the first voice, from its pitch and the frames that are nearest to it."""
-    held = np.arange(*vowel)
+def _vowel_log_odds(frames: Frames, two: TwoVoices, vowels: list[Extent]) -> np.ndarray:
+    """For each held vowel, the evidence that it is in the first voice, from its spectral envelope and its pitch."""
+    envelopes = windows(vocal_tract(frames, USUAL_PITCH_HZ), 1).mean(axis=-1)
+    whitening = within_whitening([envelopes[two.first], envelopes[two.second]])
     count = min(len(two.first), len(two.second), COMPARED_FRAMES)  # equal, or the larger group would be nearer
-    held_timbres = timbres[_evenly(held, COMPARED_FRAMES // 4)] @ two.whitening
-    distances, gaps_st = [], []
-    for own in (two.first, two.second):
-        spoken = timbres[_evenly(own, count)] @ two.whitening
-        squares = np.sum(held_timbres**2, axis=1)[:, None] - 2 * held_timbres @ spoken.T + np.sum(spoken**2, axis=1)
-        distances.append(squares.min(axis=1).mean())
-        gaps_st.append(abs(median_pitch_st(frames, held) - median_pitch_st(frames, own)))
-    by_timbre = VOWEL_TIMBRE_WEIGHT * math.log(distances[1] / distances[0])
-    by_pitch = VOWEL_PITCH_WEIGHT * np.nan_to_num(gaps_st[1] - gaps_st[0])
-    return _limited(by_timbre, VOWEL_TIMBRE_LIMIT) + _limited(by_pitch, VOWEL_PITCH_LIMIT)
+    spoken = [envelopes[_evenly(own, count)] @ whitening for own in (two.first, two.second)]
+    first_st, second_st = median_pitch_st(frames, two.first), median_pitch_st(frames, two.second)
+
+    log_odds = []
+    for first, stop in vowels:
+        own = np.arange(first, stop)
+        by_envelope = VOWEL_ENVELOPE_WEIGHT * _place_between(envelopes[_evenly(own, VOWEL_FRAMES)] @ whitening, *spoken)
+        own_st = median_pitch_st(frames, own)
+        by_pitch = VOWEL_PITCH_WEIGHT * np.nan_to_num(abs(own_st - second_st) - abs(own_st - first_st))
+        log_odds.append(_limited(by_envelope, VOWEL_ENVELOPE_LIMIT) + _limited(by_pitch, VOWEL_PITCH_LIMIT))
+    return np.array(log_odds)
+
+
+def _place_between(held: np.ndarray, first: np.ndarray, second: np.ndarray) -> float:
+    """Where a vowel's frames lie on the line from the second voice (-1) to the first (1).
+
+    Each voice is taken where it comes nearest to the vowel, so that an "ah" is compared with its own "ah".
+    """
+    nearest = []
+    for spoken in (first, second):
+        squares = np.sum(spoken**2, axis=1) - 2 * held @ spoken.T
+        nearest.append(spoken[np.argpartition(squares, NEIGHBOURS, axis=1)[:, :NEIGHBOURS]].mean(axis=1))
+    difference, middle = nearest[0] - nearest[1], (nearest[0] + nearest[1]) / 2
+    return float(2 * np.sum((held - middle) * difference) / (np.sum(difference**2) + 1e-9))
 
 
 def _aperiodicity(frames: Frames, chosen: np.ndarray) -> float:

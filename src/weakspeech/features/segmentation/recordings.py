@@ -19,7 +19,7 @@ from weakspeech.features.workers import Compute, run_batches
 from weakspeech.progress import progress
 
 BLOCK_S = 60  # of samples held at once
-BATCH_RECORDINGS = 8
+BATCH_RECORDINGS = 8  # between writes to the cache
 
 
 class Recording(NamedTuple):

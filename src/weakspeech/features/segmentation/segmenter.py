@@ -15,7 +15,7 @@ from weakspeech.features.segmentation.tracks import Extent, count_within, covere
 from weakspeech.features.segmentation.turns import find_other_voices
 from weakspeech.features.segmentation.vowels import find_glides, find_steady_sounds, is_vowel
 
-VERSION = 4  # part of the cache key: raise it when any stretch changes
+VERSION = 5  # part of the cache key: raise it when any stretch changes
 OTHER_VOICE = "other voice"
 MARGIN_S = 0.14  # on each side of a stretch, for weak consonants and a little of the room's own sound
 
@@ -34,6 +34,7 @@ class Segmentation(NamedTuple):
 
 
 def segment_frames(frames: Frames) -> Segmentation:
+    """Each step takes its own from the sounds that the steps before it have left, and what remains is speech."""
     count = len(frames.level_db)
     sounding = covered(find_sounds(frames), count)
     shapes = spectral_shapes(frames)
@@ -42,9 +43,8 @@ def segment_frames(frames: Frames) -> Segmentation:
     repetitions = find_repetitions(frames.level_db, shapes, syllables)
     repeated = covered(repetitions, count)
     glides = find_glides(frames, extents(sounding & ~repeated), syllables)
-    steady = find_steady_sounds(
-        frames.level_db, shapes, extents(sounding & ~repeated & ~covered(glides, count)), syllables
-    )
+    remaining = extents(sounding & ~repeated & ~covered(glides, count))
+    steady = find_steady_sounds(frames.level_db, shapes, remaining, syllables)
     loud_db = float(np.quantile(frames.level_db[sounding], 0.75)) if sounding.any() else 0.0
     vowels = [own for own in steady if is_vowel(frames.cut(*own), shapes[slice(*own)], loud_db)]
     not_speech = repeated | covered(glides + steady, count)
@@ -66,7 +66,7 @@ def _sentences_between(speech: np.ndarray, barriers: np.ndarray, level_db: np.nd
     """The sentences of `speech`, none of which reaches across a barrier."""
     sentences = []
     for first, stop in extents(~barriers):
-        found = find_sentences(speech[first:stop], level_db[first:stop])
+        found = find_sentences(speech[first:stop], level_db[first:stop]) if speech[first:stop].any() else []
         sentences += [(first + start, first + end) for start, end in found]
     # What is left beside a vowel or another voice may be only a scrap of it.
     return [(first, stop) for first, stop in sentences if speech[first:stop].sum() >= in_frames(SHORTEST_WORD_S)]

@@ -1,6 +1,7 @@
 """Grouping the sounds of speech into stretches of about a sentence."""
 
 import math
+from itertools import pairwise
 
 import numpy as np
 
@@ -12,7 +13,7 @@ LENGTH_SPREAD = 0.5  # the standard deviation of the logarithm of a sentence's l
 EVEN_PAUSE_S = 0.25  # a pause of this length is as likely to end a sentence as to lie within one
 PAUSE_WEIGHT = 2.0  # the odds that a pause ends a sentence grow with this power of its length
 LONGEST_PAUSE_S = 1.0  # within a sentence
-LONGEST_S = 15.0
+LONGEST_S = 15.0  # which bounds the search
 PAUSE_REACH = 4  # frames on either side: a pause lasts longer than the closure of a stop
 
 
@@ -26,15 +27,16 @@ def _group(sounds: list[Extent]) -> list[Extent]:
     """The most likely grouping, given the lengths of the pauses and of the sentences, by dynamic programming."""
     costs = [0.0]  # of the best grouping of the first n sounds
     openers = [0]  # the sound that opens its last sentence
+    pauses_s = [math.inf, *((later[0] - earlier[1]) / FRAME_RATE for earlier, later in pairwise(sounds))]
+    cut_costs = [_cut_cost(pause_s) for pause_s in pauses_s]  # before each sound
     for last in range(len(sounds)):
         options = []
         for opener in range(last, -1, -1):
             length_s = (sounds[last][1] - sounds[opener][0]) / FRAME_RATE
             if length_s > LONGEST_S and options:
                 break
-            pause_s = (sounds[opener][0] - sounds[opener - 1][1]) / FRAME_RATE if opener else math.inf
-            options.append((costs[opener] + _length_cost(length_s) + _cut_cost(pause_s), opener))
-            if pause_s > LONGEST_PAUSE_S:
+            options.append((costs[opener] + _length_cost(length_s) + cut_costs[opener], opener))
+            if pauses_s[opener] > LONGEST_PAUSE_S:
                 break
         cost, opener = min(options)
         costs.append(cost)

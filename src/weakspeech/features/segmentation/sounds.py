@@ -23,12 +23,14 @@ SHORTEST_VOICE_S = 0.06  # less than this is the pitch tracker's error
 SHORTEST_WORD_S = 0.12  # a shorter sound that stands alone is a click
 ALONE_S = 0.3  # a sound stands alone if the pauses around it are longer than this
 COUGH_RISE_S = 0.04  # a cough or a knock peaks at once and dies away, where a syllable swells
+COUGH_PEAK_DB, COUGH_DECAY_DB = 3, 6  # near its peak by then, and this far down for half of its length
 COUGH_VOICED_SHARE = 0.4  # a cough often ends in a little voice
 LONGEST_COUGH_S = 0.45  # a lone sound this short with no voice at all is no word, whatever its shape
-LOUD_COUGH_DB = 6
+LOUD_COUGH_DB = 6  # over a whisper
 MOST_COUGHS = 5  # in one fit; more bursts than this are a whispered pa-pa-pa
-WHISPERED_SYLLABLES = 4
+WHISPERED_SYLLABLES = 4  # a breath in and out has fewer peaks
 LOWEST_BEEP_HZ, BEEP_PURITY = 400, 0.998  # the share of its power in three bands; a soft, low voice may be as pure
+BEEP_STEADINESS = 0.8  # the share of its frames that peak in one band
 
 
 def find_sounds(frames: Frames) -> list[Extent]:
@@ -45,12 +47,13 @@ def find_sounds(frames: Frames) -> list[Extent]:
     strong = np.zeros(len(level_db), bool)
     for first, stop in sounds:
         strong[first:stop] = _is_strong(frames.cut(first, stop), voice_db)
-    # In a whisper, a word that begins with a stop is a burst too. There, only a loud burst is a cough.
-    is_whispered = np.mean(frames.voiced[sounding]) < COUGH_VOICED_SHARE
-    faintest_cough_db = voice_db + LOUD_COUGH_DB if is_whispered else SILENCE_DB
     for first, stop in extents(sounding, bridge=in_frames(ALONE_S)):
         if not strong[first:stop].any() and _is_soft_whisper(level_db[first:stop], sounding[first:stop], voice_db):
             strong[first:stop] = sounding[first:stop]
+
+    # In a whisper, a word that begins with a stop is a burst too. There, only a loud burst is a cough.
+    is_whispered = np.mean(frames.voiced[sounding]) < COUGH_VOICED_SHARE
+    faintest_cough_db = voice_db + LOUD_COUGH_DB if is_whispered else SILENCE_DB
     for first, stop in extents(strong, bridge=in_frames(ALONE_S)):
         group, own = frames.cut(first, stop), strong[first:stop]
         is_click = np.count_nonzero(own) < in_frames(SHORTEST_WORD_S)
@@ -105,7 +108,7 @@ def _is_beep(sound: Frames) -> bool:
     peak = int(power.argmax())
     if MEL_HZ[peak] < LOWEST_BEEP_HZ or power[peak - 1 : peak + 2].sum() < BEEP_PURITY * power.sum():
         return False
-    return bool(np.mean(sound.mel_power.argmax(axis=1) == peak) > 0.8)
+    return bool(np.mean(sound.mel_power.argmax(axis=1) == peak) > BEEP_STEADINESS)
 
 
 def _is_soft_whisper(level_db: np.ndarray, sounding: np.ndarray, voice_db: float) -> bool:
@@ -125,6 +128,6 @@ def _is_cough(group: Frames, sounding: np.ndarray) -> bool:
 def _is_burst(level_db: np.ndarray) -> bool:
     onset = level_db[: in_frames(COUGH_RISE_S) + 1]
     is_brief = len(level_db) <= 2 * len(onset)
-    peaks_at_once = onset.max() > level_db.max() - 3
-    dies_away = np.median(level_db) < onset.max() - 6
+    peaks_at_once = onset.max() > level_db.max() - COUGH_PEAK_DB
+    dies_away = np.median(level_db) < onset.max() - COUGH_DECAY_DB
     return bool(is_brief or (peaks_at_once and dies_away))

@@ -45,6 +45,15 @@ def _floored_db(power: np.ndarray) -> np.ndarray:
     return decibels(power + power.sum(axis=1, keepdims=True) * 10 ** (FLOOR_DB / 10))
 
 
+def within_whitening(groups: list[np.ndarray]) -> np.ndarray:
+    """The matrix that gives frames unit covariance about the means of their groups."""
+    residuals = np.concatenate([group - group.mean(axis=0) for group in groups], dtype=float)
+    covariance = residuals.T @ residuals / len(residuals)
+    shrinkage = SHRINKAGE_FRAMES / (SHRINKAGE_FRAMES + len(residuals))
+    diagonal = np.diag(shrinkage * covariance.diagonal() + LEAST_SPREAD_DB**2)
+    return np.linalg.inv(np.linalg.cholesky((1 - shrinkage) * covariance + diagonal)).T
+
+
 class Contrast(NamedTuple):
     f_ratio: float  # the variance between two groups of phrases over that within them
     distance: float  # the mean squared difference of the groups' whitened means
@@ -64,15 +73,8 @@ class Phrases:
         """`features` has a row a frame. `phrases` lists each phrase's frames, and `syllables` counts its own."""
         means = np.array([features[own].mean(axis=0) for own in phrases], float)
         sizes = np.array([len(own) for own in phrases])
-        scatter = np.zeros((features.shape[1], features.shape[1]))
-        for own, mean in zip(phrases, means, strict=True):
-            # Smoothing takes out the noise of a single frame's spectrum, which averages away in a phrase's mean too.
-            residuals = windows(features[own], 1).mean(axis=-1) - mean
-            scatter += residuals.T @ residuals
-        covariance = scatter / sizes.sum()
-        shrinkage = SHRINKAGE_FRAMES / (SHRINKAGE_FRAMES + sizes.sum())
-        diagonal = np.diag(shrinkage * covariance.diagonal() + LEAST_SPREAD_DB**2)
-        whitening = np.linalg.inv(np.linalg.cholesky((1 - shrinkage) * covariance + diagonal)).T
+        # Smoothing takes out the noise of a single frame's spectrum, which averages away in a phrase's mean too.
+        whitening = within_whitening([windows(features[own], 1).mean(axis=-1) for own in phrases])
         return cls(means @ whitening, np.minimum(sizes, LONG_SYLLABLE_FRAMES * syllables), whitening)
 
     def centre(self, group: np.ndarray) -> np.ndarray:

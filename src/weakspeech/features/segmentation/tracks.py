@@ -10,8 +10,8 @@ Extent = tuple[int, int]  # the first frame, and the one after the last
 
 def windows(values: np.ndarray, reach: int) -> np.ndarray:
     """Each frame's values from `reach` frames before to as many after, along a new last axis."""
-    places = np.clip(np.arange(-reach, len(values) + reach), 0, len(values) - 1)
-    return sliding_window_view(values[places], 2 * reach + 1, axis=0)
+    places = np.arange(-reach, len(values) + reach)
+    return sliding_window_view(values.take(places, axis=0, mode="clip"), 2 * reach + 1, axis=0)
 
 
 def extents(mask: np.ndarray, bridge: int = 0) -> list[Extent]:
@@ -41,3 +41,9 @@ def covered(parts: list[Extent], count: int) -> np.ndarray:
 def count_within(places: np.ndarray, extent: Extent) -> int:
     """How many of the sorted frames `places` lie in `extent`."""
     return int(places.searchsorted(extent[1]) - places.searchsorted(extent[0]))
+
+
+def median(values: np.ndarray, axis: int = 0) -> np.ndarray:
+    """NumPy's own spends far longer on its arguments than on the few frames of a sound."""
+    ordered, count = np.sort(values, axis), values.shape[axis]
+    return (ordered.take((count - 1) // 2, axis) + ordered.take(count // 2, axis)) / 2

@@ -29,11 +29,11 @@ def find_other_voices(frames: Frames, speech: np.ndarray, vowels: list[Extent]) 
     for _ in range(MOST_OTHER_VOICES):
         two = find_two_voices(frames, timbres, *_phrases(frames.level_db, speech & ~other))
         if two is not None:
-            two = patient_first(frames, timbres, two, vowels)
+            two = patient_first(frames, two, vowels)
         if two is None:
             break
         turns = _turns_of_the_second(frames.level_db, timbres, two, speech & ~other)
-        shown = vowels_of_the_second(frames, timbres, two, vowels)
+        shown = vowels_of_the_second(frames, two, vowels)
         other |= covered(turns + shown, len(speech))
         vowels = [vowel for vowel in vowels if vowel not in shown]
     return other | _distant_speech(frames, speech & ~other)

@@ -16,21 +16,21 @@ class Thresholds(NamedTuple):
 
     f_ratio: float  # of the best of many groupings, so that one voice alone reaches about 2
     certain_f_ratio: float  # which one voice alone all but never reaches
+    tract_f_ratio: float  # by the vocal tract alone
     moved_distance: float  # what one person's timbre changes by as they turn from the microphone or speak up
     phrases: int  # fewer do not show how much one voice varies
 
 
 # Groups at one pitch are more often one person, and must differ by more.
 SAME_PITCH_ST = 2.5
-AT_ONE_PITCH = Thresholds(f_ratio=3.4, certain_f_ratio=5.0, moved_distance=0.32, phrases=5)
-AT_TWO_PITCHES = Thresholds(f_ratio=2.9, certain_f_ratio=3.8, moved_distance=0.15, phrases=2)
+AT_ONE_PITCH = Thresholds(f_ratio=3.4, certain_f_ratio=5.0, tract_f_ratio=2.2, moved_distance=0.32, phrases=5)
+AT_TWO_PITCHES = Thresholds(f_ratio=2.9, certain_f_ratio=3.8, tract_f_ratio=2.5, moved_distance=0.15, phrases=2)
 SITTING_STILL_S, MOVING_S = 20, 32  # of speech; between these, ever more movement is allowed for
 USUAL_PHRASES = 12  # with more, there are more groupings to choose from, and the F ratios must be higher
 SEPARATION = 4.0  # halving one normal cloud of phrases gives 2.7
 FEWEST_SYLLABLES = 4  # in each voice
 
 # The vocal tracts must differ too, so that a change of pitch or register is never enough.
-TRACT_F_RATIO = 2.2
 TRACT_DISTANCE = 0.08  # in a long recording, the least drift has a large F ratio
 TRACT_SHARE = 0.08  # of the distance by timbre, since a falsetto leaks a little into the vocal tract's part
 
@@ -66,13 +66,16 @@ def find_two_voices(
     speech_s = sum(map(len, phrases)) / FRAME_RATE
     movement = float(np.interp(speech_s, [SITTING_STILL_S, MOVING_S], [0, 1]))
 
+    changes_register = False
     for group in sorted(by_timbre.candidate_groups(), key=by_timbre.contrast, reverse=True):
         first, second = (np.concatenate(list(compress(phrases, own))) for own in (group, ~group))
         first_st, second_st = median_pitch_st(frames, first), median_pitch_st(frames, second)
         least = AT_ONE_PITCH if abs(first_st - second_st) < SAME_PITCH_ST else AT_TWO_PITCHES
         contrast = by_timbre.contrast(group)
+        is_certain = contrast.f_ratio >= strictness * least.certain_f_ratio
         is_distinct = (
             contrast.f_ratio >= strictness * least.f_ratio
+            and (is_certain or not changes_register)
             and contrast.distance >= movement * least.moved_distance
             and contrast.separation >= SEPARATION
             and len(phrases) >= least.phrases
@@ -84,10 +87,10 @@ def find_two_voices(
         highest_hz = 100 * 2 ** (np.nanmax([0, first_st, second_st]) / 12)
         tract = Phrases.of(vocal_tract(frames, highest_hz), phrases, syllables).contrast(group)
         least_tract_distance = max(TRACT_DISTANCE, TRACT_SHARE * contrast.distance)
-        if tract.f_ratio >= strictness * TRACT_F_RATIO and tract.distance >= least_tract_distance:
+        if tract.f_ratio >= strictness * least.tract_f_ratio and tract.distance >= least_tract_distance:
             centres = by_timbre.centre(group), by_timbre.centre(~group)
-            is_certain = contrast.f_ratio >= strictness * least.certain_f_ratio
             return TwoVoices(first, second, by_timbre.whitening, centres, is_certain)
+        changes_register = True  # and so the other groupings may only be parts of this one
     return None
 
 

@@ -6,21 +6,20 @@ import numpy as np
 
 from weakspeech.features.segmentation.frames import FRAME_RATE, MEL_HZ, VOICED_SHARE, Frames, in_frames
 from weakspeech.features.segmentation.shapes import distance
-from weakspeech.features.segmentation.tracks import Extent, count_within, extents, windows
+from weakspeech.features.segmentation.tracks import Extent, count_within, extents, median, windows
 
 SYLLABLE_S = 0.2  # over this time the shape of speech changes by about 8 dB, and that of a held vowel by about 1
-STEADY_DB = 3.0
-SPEECH_DB = 5.0
+STEADY_DB, SPEECH_DB = 3.0, 5.0  # so less change than the first is a vowel's, and more than the second is speech
 LONGEST_BREAK_S = 0.45  # a longer gap leaves time for a breath, and so starts another vowel
 SAME_VOWEL_DB = 4.0  # across a break
 HELD_S = 0.9  # longer than the vowels of slow speech
 SHORTEST_S = 0.5  # a vowel that is not held for HELD_S must stand alone
-LONG_S = 1.5
-ALONE_S = 0.3
+LONG_S = 1.5  # no spoken vowel lasts this long
+ALONE_S = 0.3  # the pause on either side
 RAGGED_EDGE_S = 0.35  # a scrap of sound that starts or ends a vowel
 FADED_DB, FADED_SHARE = 12, 0.15  # a tremor is shallower, and a voice break more abrupt
-SLOWEST_SYLLABLES_HZ = 0.9
-ONE_VOWEL_DB = 1.2
+SLOWEST_SYLLABLES_HZ = 0.9  # of very slow speech
+ONE_VOWEL_DB = 1.2  # the mean distance from the usual shape
 SOFTEST_DB, SOFTEST_WHISPER_DB = 20, 12  # under the loud sounds; anything softer is the room
 FORMANT_RIPPLE_DB = 1.2  # a fan has a smooth spectrum, where a whispered vowel has formants
 GLIDE_ST = 10  # a held vowel drifts by a few semitones, and a glide covers an octave or two
@@ -38,7 +37,7 @@ def find_glides(frames: Frames, sounds: list[Extent], syllables: np.ndarray) -> 
         pitch_st = frames.pitch_st[first:stop][frames.voiced[first:stop]]
         if len(pitch_st) < in_frames(HELD_S) or syllable_count > 1 + seconds * GLIDE_SYLLABLES_HZ:
             continue
-        smooth_st = np.median(windows(pitch_st, in_frames(SYLLABLE_S / 2)), axis=1)
+        smooth_st = median(windows(pitch_st, in_frames(SYLLABLE_S / 2)), axis=1)
         steps_st = np.diff(smooth_st)
         slides = np.where(np.abs(steps_st) < JUMP_ST, steps_st, 0)  # a break into another register is no glide
         if np.ptp(np.cumsum(slides)) > GLIDE_ST and np.ptp(smooth_st) > GLIDE_ST:
@@ -77,14 +76,14 @@ def _is_held(shapes: np.ndarray, *, is_alone: bool) -> bool:
     if seconds < (SHORTEST_S if is_alone else HELD_S):
         return False
     most_change_db = np.interp(seconds, [SHORTEST_S, LONG_S], [STEADY_DB / 2, STEADY_DB * 1.25])
-    return bool(np.median(_change(shapes)) < most_change_db)
+    return bool(median(_change(shapes)) < most_change_db)
 
 
 def _is_slurred(level_db: np.ndarray, shapes: np.ndarray, syllable_count: int) -> bool:
     """Slow, slurred syllables are nearly steady. But they swell and fade, and are not all quite the same vowel."""
     is_faded = level_db < windows(level_db, in_frames(SHORTEST_S)).max(axis=1) - FADED_DB
     has_syllables = syllable_count > SLOWEST_SYLLABLES_HZ * len(level_db) / FRAME_RATE
-    spread_db = distance(shapes[~is_faded], np.median(shapes[~is_faded], axis=0)).mean()
+    spread_db = distance(shapes[~is_faded], median(shapes[~is_faded], axis=0)).mean()
     is_one_long_vowel = spread_db < ONE_VOWEL_DB and len(level_db) >= in_frames(LONG_S)
     return bool(has_syllables and is_faded.mean() > FADED_SHARE and not is_one_long_vowel)
 
@@ -99,7 +98,7 @@ def is_vowel(sound: Frames, shapes: np.ndarray, loud_db: float) -> bool:
         return bool(under_db < SOFTEST_DB)
     power = sound.mel_power.sum(axis=0)
     is_hiss = power[MEL_HZ > HISS_HZ].sum() > 0.75 * power.sum()
-    ripple_db = np.linalg.norm(np.median(shapes, axis=0)[2:])  # the first two coefficients are its slope and bend
+    ripple_db = np.linalg.norm(median(shapes, axis=0)[2:])  # the first two coefficients are its slope and bend
     return bool(under_db < SOFTEST_WHISPER_DB and ripple_db > FORMANT_RIPPLE_DB and not is_hiss)
 
 
@@ -115,13 +114,13 @@ def _part_from_speech(shapes: np.ndarray, sound: Extent) -> list[Extent]:
     if stop - first < in_frames(HELD_S + SHORTEST_S):
         return [sound]
     change = _change(shapes[first:stop])
-    steady = np.median(windows(change, in_frames(SYLLABLE_S)), axis=1) < STEADY_DB
+    steady = median(windows(change, in_frames(SYLLABLE_S)), axis=1) < STEADY_DB
     held = [(start, end) for start, end in extents(steady) if end - start >= in_frames(HELD_S)]
     edges = [0, *(edge for extent in held for edge in extent), len(change)]
 
     cuts = {0, len(change)}
     for start, end in zip(edges[::2], edges[1::2], strict=True):  # what lies before, between and after them
-        if end - start >= in_frames(SHORTEST_S) and np.median(change[start:end]) > SPEECH_DB:
+        if end - start >= in_frames(SHORTEST_S) and median(change[start:end]) > SPEECH_DB:
             cuts |= {start, end}
     return list(pairwise(first + cut for cut in sorted(cuts)))
 
@@ -131,8 +130,8 @@ def _join_across_breaks(shapes: np.ndarray, pieces: list[Extent]) -> list[list[E
     chains: list[list[Extent]] = []
     held_shape, held_frames = None, 0  # of the longest piece in the last chain, if it is a steady one
     for first, stop in pieces:
-        shape = np.median(shapes[first:stop], axis=0)
-        is_steady = np.median(distance(shapes[first:stop], shape)) < STEADY_DB
+        shape = median(shapes[first:stop], axis=0)
+        is_steady = median(distance(shapes[first:stop], shape)) < STEADY_DB
         is_close = bool(chains) and first - chains[-1][-1][1] <= in_frames(LONGEST_BREAK_S)
         if is_steady and is_close and held_shape is not None and distance(shape, held_shape) < SAME_VOWEL_DB:
             chains[-1].append((first, stop))
