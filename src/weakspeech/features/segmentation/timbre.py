@@ -23,6 +23,9 @@ PRIOR_PHRASES = 2
 SYLLABLE_FRAMES = 9  # at a usual rate
 LONG_SYLLABLE_FRAMES = 13  # a drawn-out syllable says no more of the voice than one of this length
 
+STARTING_AXES, STARTING_PHRASES = 3, 5  # for k-means: the first find a voice that says much, the others little
+PHRASES_A_MOVE = 40  # k-means moves one phrase at a time for each this many, so that an hour takes no more steps
+
 
 def timbre(frames: Frames) -> np.ndarray:
     """Each frame's whole cepstrum, in which the first harmonics show as well as the formants."""
@@ -96,24 +99,30 @@ class Phrases:
         """Ways to part the phrases in two: k-means from the main axes, and from the phrases that lie furthest out."""
         centred = self.means - np.average(self.means, axis=0, weights=self.sizes)
         weighted = centred * np.sqrt(self.sizes)[:, None]
-        axes = np.linalg.svd(weighted, full_matrices=False).Vh[:3]
-        furthest = np.argsort(-np.linalg.norm(weighted, axis=1))[:5]
+        axes = np.linalg.svd(weighted, full_matrices=False).Vh[:STARTING_AXES]
+        furthest = np.argsort(-np.linalg.norm(weighted, axis=1))[:STARTING_PHRASES]
         starts = [centred @ axis > 0 for axis in axes] + [np.arange(len(centred)) == phrase for phrase in furthest]
         groups = [self._two_means(start) for start in starts if 0 < start.sum() < len(start)]
         return list({(group ^ group[0]).tobytes(): group for group in groups}.values())
 
     def _two_means(self, group: np.ndarray) -> np.ndarray:
         """Hartigan's k-means, which unlike Lloyd's does not stall when there are fewer phrases than coordinates."""
-        group = group.copy()
-        for _ in range(2 * len(group)):
+        sizes, squared_norms = self.sizes[:, None], np.sum(self.means**2, axis=1, keepdims=True)
+        moves_at_once = 1 + len(group) // PHRASES_A_MOVE
+        for _ in range(2 * PHRASES_A_MOVE):
             sides = np.column_stack([~group, group])
             totals = self.sizes @ sides
-            centres = (sides.T * self.sizes) @ self.means / totals[:, None]
-            squares = np.sum(self.means**2, axis=1)[:, None] - 2 * self.means @ centres.T + np.sum(centres**2, axis=1)
-            totals_after = totals + np.where(sides, -1, 1) * self.sizes[:, None]
-            costs = self.sizes[:, None] * squares * totals / np.maximum(totals_after, 1)
+            centres = (sides * sizes).T @ self.means / totals[:, None]
+            squares = squared_norms - 2 * self.means @ centres.T + np.sum(centres**2, axis=1)
+            # What each phrase adds to each side's sum of squares, allowing for its own pull on the centre.
+            totals_after = totals + np.where(sides, -sizes, sizes)
+            costs = sizes * squares * totals / np.maximum(totals_after, 1)
             gains = np.where(totals_after[sides] > 0, costs[sides] - costs[~sides], 0)
-            if gains.max() <= 1e-6:
+
+            best = np.argsort(-gains)[:moves_at_once]
+            moved = group.copy()
+            moved[best] ^= gains[best] > 1e-6
+            if np.array_equal(moved, group) or moved.all() or not moved.any():
                 break
-            group[gains.argmax()] ^= True
+            group = moved
         return group
