@@ -9,14 +9,14 @@ import pandas as pd
 from weakspeech.features.recording import MACHINE_SWING_DB
 
 # Each limit lies well beyond every clip of five public corpora, aphonic and telephone voices among them.
-IN_TUNE_SHARE = 0.65  # real voices reach 0.45, and a melody with vibrato 0.7
+IN_TUNE_SHARE = 0.65  # real voices reach 0.35, and a melody with vibrato 0.7
 TONE_SHARE = 0.4  # the steadiest real vowels reach 0.16
 TONE_RANGE_ST = 1.5  # steady tones at more than one pitch; at one pitch they could be a synthesiser's vowel
 FORMANT_DEPTH_DB = 2.5  # noise stays under 2.3, and real whispers over 4.8
 NOISE_VOICED_SHARE = 0.2  # noise is periodic in a few frames by chance
 MACHINE_JITTER_PCT = 0.02  # the steadiest real vowels have 0.03
 
-HEAVY_CLIPPING = 0.05  # of the samples
+HEAVY_CLIPPING = 0.05  # of the samples; that much moves a severity score by about 3 points of 100
 
 
 def not_a_voice(measures: pd.DataFrame) -> np.ndarray:

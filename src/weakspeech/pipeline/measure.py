@@ -43,7 +43,7 @@ def measure(
     if per == "word":
         return word_table(clips, find_encoder(encoder), language, compute)
     own = _own_columns(clips, per)  # before the slow work, since it may refuse
-    features = extract_features(clips, encoder=encoder, language=language, compute=compute)
+    features = extract_features(clips, encoder=str(encoder), language=language, compute=compute)
     return beside(own, unit_measures(features, per, compute))
 
 

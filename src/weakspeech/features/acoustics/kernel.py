@@ -12,7 +12,11 @@ from numba import njit
 
 
 def kernel(function: Callable[..., Any]) -> Any:
-    options = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "arcp", "nsz"}}
+    options: dict[str, Any] = {
+        "nogil": True,
+        "error_model": "numpy",
+        "fastmath": {"reassoc", "contract", "arcp", "nsz"},
+    }
     try:
         return njit(cache=True, **options)(function)
     except RuntimeError:  # neither the install nor the home folder can be written, so each run compiles anew
