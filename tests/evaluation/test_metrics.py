@@ -7,12 +7,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 from sklearn import metrics as reference
+from sklearn.linear_model import Ridge
 
 from weakspeech.corpus.ratings.scale import Scale
 from weakspeech.evaluation import class_metrics, metrics
 from weakspeech.evaluation.audits import Covariate, audit_confounds
 from weakspeech.evaluation.change import measure_change
 from weakspeech.evaluation.intervals import difference
+from weakspeech.evaluation.linear import ridge_answers
 from weakspeech.evaluation.scored import Scored, median_cut
 from weakspeech.evaluation.separation import measure_separation
 from weakspeech.evaluation.splits import assign_folds
@@ -142,6 +144,15 @@ def test_change_follows_the_order_of_visits():
     change = measure_change(visits, positions, speakers)
     assert sorted(zip(change.rated, change.predicted, strict=True)) == [(-10, -8), (10, 9), (10, 14)]
     assert change.smallest_detectable.value == pytest.approx(1.96 * np.sqrt((4 + 1 + 16) / 3))
+
+
+def test_the_linear_model_is_scikit_learns_ridge():
+    features, own = np.random.default_rng(1).normal(size=(30, 5)), noisy(30)
+    answered = ridge_answers(
+        own.take(range(20)), features[:20], own.take(range(20, 30)), features[20:], TWO, np.array([0.1])
+    )
+    ridge = Ridge(alpha=20 * 0.1 * features[:20].var(axis=0).sum()).fit(features[:20], own.rating[:20])
+    assert answered.score == pytest.approx(ridge.predict(features[20:]))
 
 
 def test_an_audit_tells_a_model_that_hears_only_the_site_from_one_that_hears_more():

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from sklearn.utils.extmath import randomized_svd
 
 from weakspeech.corpus.corpus import Unit
+from weakspeech.estimators.projection import principal_axes
 from weakspeech.evaluation.dataset import Dataset
 from weakspeech.evaluation.fold import Fold
 from weakspeech.evaluation.linear import ridge_answers, standardised
@@ -88,7 +88,7 @@ def rules_only(fold: Fold, dimension: RatedDimension, families: list[WeakLabel],
 
 
 def probe_features(fold: Fold) -> UnitFeatures:
-    """The embedding or, with no encoder, the acoustic measures: standardised by task, in the training units' span."""
+    """The embedding or, with no encoder, the acoustic measures: standardised by task, as principal components."""
     dataset, features = fold.dataset, fold.dataset.features
     raw = features.measures.embedding
     if not raw.size:
@@ -111,10 +111,7 @@ def probe_features(fold: Fold) -> UnitFeatures:
     pooled = UnitFeatures.pool(dataset, standard)
     training_units = np.unique(dataset.units[dataset.trained_per][dataset.rated & ~fold.is_held_out])
     training = pooled.by_level[dataset.trained_per][training_units]
-    if min(training.shape) > MOST_COMPONENTS:
-        basis = randomized_svd(training, MOST_COMPONENTS, n_iter=1, random_state=0)[2].T
-    else:  # nothing is lost, and each of the many fits is cheaper
-        basis, _ = np.linalg.qr(training.T)
+    basis = principal_axes(training, MOST_COMPONENTS)
     return UnitFeatures(dataset, {per: values @ basis for per, values in pooled.by_level.items()})
 
 

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-from sklearn.linear_model import ridge_regression
 
 from weakspeech.corpus.ratings.scale import Scale
 from weakspeech.estimators.cross_validation import cross_val_predict, deal_folds
@@ -64,19 +63,14 @@ def ridge_answers(
 def _ridge_path(
     features: np.ndarray, target: np.ndarray, weights: np.ndarray, new_features: np.ndarray, penalties: np.ndarray
 ) -> np.ndarray:
-    """(new rows, penalties, outputs)."""
+    """(new rows, penalties, outputs), all from one SVD. Importing scikit-learn for this would cost a second."""
     weights = weights / weights.sum()
     feature_means, target_means = weights @ features, weights @ target
-    centred = features - feature_means
-    total_variance = weights @ (centred**2).sum(axis=1)
-    outputs = target.shape[1]
-    coefficients = ridge_regression(
-        centred,
-        np.tile(target - target_means, len(penalties)),
-        np.repeat(penalties * total_variance + 1e-12, outputs),
-        sample_weight=weights,
-        solver="svd",
-        check_input=False,
-    )
-    deviations = (new_features - feature_means) @ np.atleast_2d(coefficients).T
-    return target_means + deviations.reshape(len(new_features), len(penalties), outputs)
+    root_weights = np.sqrt(weights)[:, None]
+    left, singular, right = np.linalg.svd(root_weights * (features - feature_means), full_matrices=False)
+    total_variance = singular @ singular
+    gains = singular / (singular**2 + penalties[:, None] * total_variance + 1e-12)
+
+    rotated_target = left.T @ (root_weights * (target - target_means))
+    rotated_features = (new_features - feature_means) @ right.T
+    return target_means + np.einsum("rc,pc,co->rpo", rotated_features, gains, rotated_target)
