@@ -1,7 +1,7 @@
 """From a recording of any length to a few values every 20 ms, which are all that segmentation reads."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -50,6 +50,11 @@ class Frames(NamedTuple):
 
     def cut(self, first: int, stop: int) -> "Frames":
         return Frames(*(values[first:stop] for values in self))
+
+    def by_minute(self) -> Iterator["Frames"]:
+        """For work whose intermediate arrays would be large for a whole recording."""
+        minute = in_frames(60)
+        return (self.cut(first, first + minute) for first in range(0, len(self.level_db), minute))
 
 
 def in_frames(seconds: float) -> int:

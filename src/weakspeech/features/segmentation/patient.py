@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from weakspeech.features.segmentation.frames import Frames, in_frames
-from weakspeech.features.segmentation.timbre import vocal_tract, within_whitening
-from weakspeech.features.segmentation.tracks import Extent, windows
+from weakspeech.features.segmentation.timbre import smoothed, vocal_tract, within_whitening
+from weakspeech.features.segmentation.tracks import Extent
 from weakspeech.features.segmentation.voices import TwoVoices, median_pitch_st
 
 # Each sign of who the patient is counts as log odds, up to a limit, so that two signs outweigh one.
@@ -74,8 +74,9 @@ def _log_odds_for_the_first(frames: Frames, two: TwoVoices, vowels: list[Extent]
 
 def _vowel_log_odds(frames: Frames, two: TwoVoices, vowels: list[Extent]) -> np.ndarray:
     """For each held vowel, the evidence that it is in the first voice, from its spectral envelope and its pitch."""
-    envelopes = windows(vocal_tract(frames, USUAL_PITCH_HZ), 1).mean(axis=-1)
-    whitening = within_whitening([envelopes[two.first], envelopes[two.second]])
+    envelopes = vocal_tract(frames, USUAL_PITCH_HZ)
+    whitening = within_whitening(envelopes, [two.first, two.second])
+    envelopes = smoothed(envelopes)
     count = min(len(two.first), len(two.second), COMPARED_FRAMES)  # equal, or the larger group would be nearer
     spoken = [envelopes[_evenly(own, count)] @ whitening for own in (two.first, two.second)]
     first_st, second_st = median_pitch_st(frames, two.first), median_pitch_st(frames, two.second)

@@ -29,8 +29,9 @@ PHRASES_A_MOVE = 40  # k-means moves one phrase at a time for each this many, so
 
 def timbre(frames: Frames) -> np.ndarray:
     """Each frame's whole cepstrum, in which the first harmonics show as well as the formants."""
-    power = np.hstack([frames.mel_power[:, MEL_HZ < CROSSOVER_HZ], frames.even_power[:, EVEN_HZ > CROSSOVER_HZ]])
-    return cepstra(_floored_db(power), power.shape[1] - 1)
+    is_low, is_high = MEL_HZ < CROSSOVER_HZ, EVEN_HZ > CROSSOVER_HZ
+    powers = (np.hstack([part.mel_power[:, is_low], part.even_power[:, is_high]]) for part in frames.by_minute())
+    return np.concatenate([cepstra(_floored_db(power), power.shape[1] - 1) for power in powers])
 
 
 def vocal_tract(frames: Frames, pitch_hz: float) -> np.ndarray:
@@ -41,18 +42,27 @@ def vocal_tract(frames: Frames, pitch_hz: float) -> np.ndarray:
     kept = pitch_hz < EVEN_HZ
     harmonics_coefficient = 2 * np.ptp(EVEN_HZ[kept]) / pitch_hz
     count = min(np.count_nonzero(kept) - 1, int(0.75 * harmonics_coefficient))
-    return cepstra(_floored_db(frames.even_power)[:, kept], count)
+    return np.concatenate([cepstra(_floored_db(part.even_power)[:, kept], count) for part in frames.by_minute()])
 
 
 def _floored_db(power: np.ndarray) -> np.ndarray:
     return decibels(power + power.sum(axis=1, keepdims=True) * 10 ** (FLOOR_DB / 10))
 
 
-def within_whitening(groups: list[np.ndarray]) -> np.ndarray:
-    """The matrix that gives frames unit covariance about the means of their groups."""
-    residuals = np.concatenate([group - group.mean(axis=0) for group in groups], dtype=float)
-    covariance = residuals.T @ residuals / len(residuals)
-    shrinkage = SHRINKAGE_FRAMES / (SHRINKAGE_FRAMES + len(residuals))
+def smoothed(features: np.ndarray) -> np.ndarray:
+    """Without the noise of a single frame's spectrum, which averages away in a phrase's mean too."""
+    return windows(features, 1).mean(axis=-1)
+
+
+def within_whitening(features: np.ndarray, groups: list[np.ndarray]) -> np.ndarray:
+    """The matrix that gives frames unit covariance about the means of their groups. Each group lists its frames."""
+    scatter, count = np.zeros((features.shape[1], features.shape[1])), sum(map(len, groups))
+    for own in groups:
+        residuals = smoothed(features[own])
+        residuals -= residuals.mean(axis=0)
+        scatter += residuals.T @ residuals
+    covariance = scatter / count
+    shrinkage = SHRINKAGE_FRAMES / (SHRINKAGE_FRAMES + count)
     diagonal = np.diag(shrinkage * covariance.diagonal() + LEAST_SPREAD_DB**2)
     return np.linalg.inv(np.linalg.cholesky((1 - shrinkage) * covariance + diagonal)).T
 
@@ -76,8 +86,7 @@ class Phrases:
         """`features` has a row a frame. `phrases` lists each phrase's frames, and `syllables` counts its own."""
         means = np.array([features[own].mean(axis=0) for own in phrases], float)
         sizes = np.array([len(own) for own in phrases])
-        # Smoothing takes out the noise of a single frame's spectrum, which averages away in a phrase's mean too.
-        whitening = within_whitening([windows(features[own], 1).mean(axis=-1) for own in phrases])
+        whitening = within_whitening(features, phrases)
         return cls(means @ whitening, np.minimum(sizes, LONG_SYLLABLE_FRAMES * syllables), whitening)
 
     def centre(self, group: np.ndarray) -> np.ndarray:
