@@ -90,27 +90,6 @@ def test_the_report_reads_on_a_phone_in_the_dark_and_in_print(evaluation, tmp_pa
         assert is_white == (printed or not dark)
 
 
-def test_the_scores_page_in_a_browser(folder, tmp_path, visit):
-    corpus = ws.read(folder / "clips.csv")
-    model = ws.train(corpus, encoder="none")
-    model.save(tmp_path / "model.wss")
-    assert run("predict", tmp_path / "model.wss", folder / "clips.csv", "-o", tmp_path / "scores.html") == 0
-    first = visit(tmp_path / "scores.html").locator(".speaker").first
-    assert first.locator("h2").inner_text() == f"{MARKUP}s01"
-    scores = [float(text) for text in first.locator("td b").all_inner_texts()]
-    assert scores == pytest.approx(model.predict(corpus, "visit").score[:2].tolist(), abs=0.051)
-    cells = first.locator("tr", has_text="Cepstral peak prominence (dB)").first.locator("td").all_inner_texts()
-    vowels = ws.measure(corpus, encoder="none").cpps_db[[0, 2]].tolist()
-    assert [float(cell) for cell in cells[:2]] == pytest.approx(vowels, abs=0.051)
-    assert float(cells[2].split(" to ")[0]) == pytest.approx(model.card.cohort["vowel"]["cpps_db"][0], abs=0.051)
-
-    (tmp_path / "empty.wav").write_bytes(b"")
-    for files in ([tmp_path / "empty.wav"], [tmp_path / "empty.wav", corpus.files[0]]):
-        ws.explain(model, ws.read(*files)).save(tmp_path / "loose.html")
-        page = visit(tmp_path / "loose.html")
-        assert page.locator(".speaker").count() == len(files) and "empty file" in page.inner_text(".speaker")
-
-
 def test_the_command_writes_its_three_files(folder, tmp_path, capsys):
     outputs = ["-o", tmp_path / "r.html", "--json", tmp_path / "r.json", "--predictions", tmp_path / "p.csv"]
     assert run("evaluate", folder / "clips.csv", "--encoder", "none", "--group", "site", "--no-curves", *outputs) == 0

@@ -10,6 +10,7 @@ from weakspeech.cli.data_options import Per, takes_corpus
 from weakspeech.cli.flags import as_flags
 from weakspeech.cli.model_options import takes_compute
 from weakspeech.cli.output import check_outputs, write_table
+from weakspeech.errors import InputError
 from weakspeech.suffixes import PAGE, TABLE, check_suffix
 
 if TYPE_CHECKING:
@@ -29,9 +30,12 @@ def predict(
         typer.Option(
             "--output",
             "-o",
-            help="A .csv, .tsv, .xlsx or .jsonl file, or an .html page that shows each speaker's visits and measures. "
+            help="A .csv, .tsv, .xlsx or .jsonl file, or an .html page of who changed, with a page for each patient. "
             "By default, standard output.",
         ),
+    ] = None,
+    group: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="On the page, also give the mean change of each of its groups.")
     ] = None,
     encoder: Annotated[
         str | None, typer.Option(metavar="FOLDER", help="The model's encoder, where it is in a folder.")
@@ -42,9 +46,12 @@ def predict(
     """Score new recordings."""
     check_suffix(output, TABLE, PAGE)
     check_outputs([output], corpus.inputs, [model])
+    is_page = output is not None and output.suffix.lower() in PAGE.suffixes
+    if group is not None and not is_page:
+        raise InputError("--group divides the mean change on the scores page. Give -o a name that ends in .html.")
     loaded = ws.load(model, encoder=encoder)
-    if output and output.suffix.lower() in (".html", ".htm"):
-        ws.explain(loaded, corpus, compute=compute).save(output)
+    if output and is_page:
+        ws.explain(loaded, corpus, group=group, compute=compute).save(output)
     else:
         table = loaded.predict(corpus, per, compute=compute)
         write_table(table.assign(note=table.note.map(as_flags)), output)

@@ -14,8 +14,10 @@ NORMAL_95 = 1.96
 DIGITS = 6  # as for the scores
 
 NO_FIRST_SCORE = "no change is given: the first visit has no score"
+HOW_TO_ORDER = "list them with `visits=`, earliest first"
 NO_THRESHOLD = "the model cannot tell change from chance"
 NO_SHARED_TASK = "no task is shared with the first visit, so the change may be the task's"
+NOT_RELIABLE = "this or the first visit has no reliability, so the change is not judged"
 OTHER_TASKS = "the tasks differ from the first visit's"
 SAME_DAY_ONLY = "detectable change leaves out day-to-day variation"
 
@@ -43,12 +45,15 @@ def add_change(table: pd.DataFrame, dimension: Dimension, order: VisitOrder, kin
     # The two visits' chance errors are independent, so their variances add.
     threshold = NORMAL_95 * np.hypot(repeat_sd, repeat_sd[first])
     shares_task = (kinds & kinds[first]).any(axis=1)
-    can_judge = has_change & shares_task & dimension.knows & ~np.isnan(threshold)
+    is_reliable = table.reliability.to_numpy() != 0
+    is_comparable = has_change & shares_task & is_reliable & is_reliable[first]
+    can_judge = is_comparable & dimension.knows & ~np.isnan(threshold)
 
     reasons = {
         NO_FIRST_SCORE: is_later & ~np.isnan(score) & ~has_change,
         NO_SHARED_TASK: has_change & ~shares_task,
-        NO_THRESHOLD: has_change & shares_task & ~can_judge,
+        NOT_RELIABLE: has_change & shares_task & ~is_comparable,
+        NO_THRESHOLD: is_comparable & ~can_judge,
         OTHER_TASKS: can_judge & (kinds != kinds[first]).any(axis=1),
         SAME_DAY_ONLY: can_judge & (not dimension.repeated_visits),
     }
@@ -83,5 +88,5 @@ def kinds_by_visit(features: Features) -> np.ndarray:
 def _how_to_order(doubt: str) -> str:
     if not doubt:
         return ""
-    advice = "" if doubt == UNNAMED_VISIT else " (list them with `visits=`, earliest first)"
+    advice = "" if doubt == UNNAMED_VISIT else f" ({HOW_TO_ORDER})"
     return f"no change is given: {doubt}{advice}"

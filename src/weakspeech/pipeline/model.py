@@ -10,7 +10,7 @@ import pandas as pd
 from weakspeech.calls import checks_arguments
 from weakspeech.corpus.corpus import Unit
 from weakspeech.corpus.read import as_corpus
-from weakspeech.corpus.visits import with_visits
+from weakspeech.corpus.visits import with_dated_visits, with_visits
 from weakspeech.errors import InputError
 from weakspeech.features.encoders.source import EncoderSource, find_encoder
 from weakspeech.features.features import Features, measure_stretches
@@ -56,7 +56,8 @@ class Model:
         `data` is a corpus, or its `Features`. `visits` lists the visits, earliest first, where neither their names
         nor their dates settle the order. docs/commands.md describes the columns.
         """
-        corpus = with_visits(data.corpus if isinstance(data, Features) else as_corpus(data), visits)
+        corpus = data.corpus if isinstance(data, Features) else as_corpus(data)
+        corpus = with_visits(with_dated_visits(corpus) if per == "visit" else corpus, visits)
         require_speakers(corpus, per)
         ordered = replace(data, corpus=corpus) if isinstance(data, Features) else corpus
         return self.score(ordered, compute=compute).table(per)

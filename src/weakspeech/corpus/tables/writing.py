@@ -29,7 +29,7 @@ def write_table(frame: pd.DataFrame, path: StrPath | None) -> None:
     """Write CSV to standard output, or a file in the form that its suffix names: CSV, TSV, xlsx or JSON Lines."""
     check_suffix(path, TABLE)
     suffix = Path(path or "").suffix.lower()
-    frame = _guarded(frame, typed=suffix in (".xlsx", *JSON_SUFFIXES))
+    frame = as_plain_text(frame, typed=suffix in (".xlsx", *JSON_SUFFIXES))
     if path is None:
         sys.stdout.flush()  # the bytes beneath it are UTF-8 whatever the console's code page
         frame.to_csv(getattr(sys.stdout, "buffer", sys.stdout), index=False, lineterminator="\n")
@@ -46,7 +46,7 @@ def write_table(frame: pd.DataFrame, path: StrPath | None) -> None:
             frame.to_csv(partial, index=False, sep=separator, encoding="utf-8-sig", lineterminator="\r\n")
 
 
-def _guarded(frame: pd.DataFrame, *, typed: bool) -> pd.DataFrame:
+def as_plain_text(frame: pd.DataFrame, *, typed: bool) -> pd.DataFrame:
     """The frame with a quote before each text that a spreadsheet would run, which the reader takes off again.
 
     A `typed` form marks its text as text, so only what already starts with such a quote needs another.

@@ -12,7 +12,7 @@ Reading = dict[str, datetime]  # one way to read a column: the date that each te
 
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 MONTH_NAME = rf"(?<![a-z])({'|'.join(MONTHS)})(?:[a-z]*ber|r?uary|ch|il|e|y|ust|t)?(?![a-z])"
-TIME_OF_DAY = re.compile(r"[ t_](\d\d?):(\d\d)(?::(\d\d))?\S*( [ap]m)?$")
+TIME_OF_DAY = re.compile(r"[ t_](\d\d?):(\d\d)(?::(\d\d))?\S*( [ap]m)?$", re.IGNORECASE)
 # Each is tried on the date's fields with a space between them.
 SURE_FORMATS = ("%Y %m %d", "%Y %m", "%m %Y", "%d %b %Y", "%b %d %Y", "%Y %b %d", "%b %Y", "%Y %b", "%d %b %y")
 DAY_FIRST = ("%d %m %Y", "%d %m %y")
@@ -35,6 +35,10 @@ def read_dates(texts: Iterable[str]) -> list[Reading]:
 @lru_cache(maxsize=4096)
 def is_date(text: str) -> bool:
     return any(_candidates(text))
+
+
+def without_time(text: str) -> str:
+    return TIME_OF_DAY.sub("", text)
 
 
 def orders_by_dates(texts: Sequence[str], readings: Sequence[Reading]) -> set[tuple[int, ...]]:

@@ -10,7 +10,7 @@ from weakspeech.corpus.corpus import Corpus
 from weakspeech.corpus.tables.columns import key
 from weakspeech.corpus.tables.tables import cell_text
 from weakspeech.corpus.tables.values import fold
-from weakspeech.corpus.visits.dates import Reading, is_date, orders_by_dates, read_dates
+from weakspeech.corpus.visits.dates import Reading, is_date, orders_by_dates, read_dates, without_time
 from weakspeech.corpus.visits.names import order_by_names
 from weakspeech.corpus.wording import quoted
 from weakspeech.errors import InputError
@@ -68,6 +68,19 @@ def with_visits(corpus: Corpus, visits: Sequence[str] | None) -> Corpus:
     return replace(corpus, visits=names)
 
 
+def with_dated_visits(corpus: Corpus) -> Corpus:
+    """Where no visit is named and a date column gives a speaker several days, each day is a visit."""
+    column = _date_column(corpus)
+    if column is None or (corpus.clips.visit != "").any():
+        return corpus
+    days = corpus.text(column).map(without_time)
+    is_dated = days.map(is_date).astype(bool) & (corpus.clips.speaker != "")
+    if not (days[is_dated].groupby(corpus.clips.speaker).nunique() > 1).any():
+        return corpus
+    given = corpus.given if "visit" in corpus.given else (*corpus.given, "visit")
+    return replace(corpus, clips=corpus.clips.assign(visit=days.where(is_dated, "")), given=given)
+
+
 def order_visits(corpus: Corpus) -> VisitOrder:
     units = corpus.units("visit")
     first_clips = first_of(units)
@@ -119,12 +132,12 @@ class _Clues:
         return {tuple(map(names.index, order))} if order else set()
 
 
-def date_column(corpus: Corpus) -> str | None:
+def _date_column(corpus: Corpus) -> str | None:
     return next((column for column in corpus.metadata if key(column) in DATE_HEADERS), None)
 
 
 def _visit_dates(corpus: Corpus, units: np.ndarray) -> np.ndarray:
     """The first date that each visit's clips give, or ""."""
-    column = date_column(corpus)
+    column = _date_column(corpus)
     texts = corpus.text(column) if column else pd.Series("", index=corpus.clips.index)
     return texts.where(texts != "").groupby(units).first().fillna("").to_numpy(object)
