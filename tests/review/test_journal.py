@@ -106,6 +106,17 @@ def test_what_is_deleted_on_purpose_stays_deleted(sheet, start, give, rows, labe
     assert labels() == [40, 50]
 
 
+def test_an_older_copy_is_known_by_respelt_times_and_headers(sheet, start, give, rows, labels):
+    session = start()
+    give(session, 10, 20)
+    opened = rows()
+    session.undo(2)
+    give(session, 30)
+    local_times = pd.to_datetime(opened.time).dt.tz_convert("+05:30")
+    opened.assign(time=local_times).rename(columns=str.title).to_csv(sheet, index=False)
+    assert labels() == [10, 30]
+
+
 def test_a_row_typed_in_by_hand_does_not_hide_a_loss(sheet, start, give, rows, labels):
     session = start()
     give(session, 10)

@@ -106,8 +106,8 @@ def refuse_read_only(sheet: Path) -> None:
 
 def answer_times(cells: pd.DataFrame) -> pd.Series:
     """When each row was answered. NaT for one that was typed in by hand, with no time or another kind of time."""
-    in_utc = cells.time.where(cells.time.str.endswith("Z"))
-    return pd.to_datetime(in_utc, format="ISO8601", utc=True, errors="coerce")
+    dated = cells.time.where(cells.time.str.match(r"\d{4}-"))  # pandas would read "today" as now
+    return pd.to_datetime(dated, format="ISO8601", utc=True, errors="coerce")
 
 
 def _write_journal(sheet: Path) -> None:
@@ -126,37 +126,39 @@ def _set_access(path: Path, model: os.stat_result) -> None:
 
 
 def _mend(cells: pd.DataFrame, journal: pd.DataFrame) -> pd.DataFrame:
-    """The sheet with the journal's later answers and withdrawals, or `cells` itself where it lacks none.
-
-    An older copy lacks only the last answers. A row that is missing before those was deleted on purpose.
-    """
+    """The sheet with the journal's later answers and withdrawals, or `cells` itself where it lacks none."""
     if cells.columns.empty and len(journal):
         return journal
-    if not all("time" in table and "status" in table for table in (cells, journal)):
+    found, recorded = cells.rename(columns=fold), journal.rename(columns=fold)
+    if not all(table.columns.is_unique and {"time", "status"} <= set(table) for table in (found, recorded)):
         return cells
-    times, is_shared = answer_times(journal), journal.time.isin(cells.time)
-    if not (is_shared & (journal.time != "")).any():  # another sheet has taken this one's name
+    times = answer_times(recorded).dropna()
+    shared_times = times[times.isin(answer_times(found))]
+    if shared_times.empty:  # another sheet has taken this one's name
         return cells
-    is_earlier = times <= times[is_shared].max()
-    lost = journal[~is_shared & times.notna() & ~is_earlier]
 
-    timed = journal[times.notna()]
-    journal_status = dict(zip(_row_keys(timed), timed.status.map(fold), strict=True))
-    recorded = pd.Series([journal_status.get(key, "") for key in _row_keys(cells)], index=cells.index)
-    found = cells.status.map(fold)
-    revived = (recorded == "undone") & (found != "undone")
+    # An older copy lacks only the last answers. A row that is missing before those was deleted on purpose.
+    lost = recorded.loc[times.index[times > shared_times.max()]]
+    status, recorded_status = found.status.map(fold), _recorded_statuses(found, recorded.loc[times.index])
+    revived = (recorded_status == "undone") & (status != "undone")
     if lost.empty and not revived.any():
         return cells
 
     standing = ["rated", "replaced"]  # a second listen, and its undoing, move an earlier row between these
-    outdated = revived | (recorded.isin(standing) & found.isin(standing))
-    cells = cells.assign(status=cells.status.mask(outdated, recorded))
-    next_row = cells.index[-1] + 1
-    lost = lost.set_axis(range(next_row, next_row + len(lost)))
-    return pd.concat([cells, lost]).fillna("")
+    outdated = revived | (recorded_status.isin(standing) & status.isin(standing))
+    found["status"] = found.status.mask(outdated, recorded_status)
+    next_row = found.index[-1] + 1
+    whole = pd.concat([found, lost.set_axis(range(next_row, next_row + len(lost)))]).fillna("")
+    return whole.rename(columns={fold(header): header for header in [*journal, *cells]})
 
 
-def _row_keys(cells: pd.DataFrame) -> list[tuple[str, str]]:
+def _recorded_statuses(cells: pd.DataFrame, journal: pd.DataFrame) -> pd.Series:
+    """The status that the journal has for each row of the sheet, or ""."""
+    by_key = dict(zip(_row_keys(journal), journal.status.map(fold), strict=True))
+    return pd.Series([by_key.get(key, "") for key in _row_keys(cells)], index=cells.index)
+
+
+def _row_keys(cells: pd.DataFrame) -> list[tuple[pd.Timestamp, str]]:
     """The rows of one answer share their time, and differ in their dimension."""
     dimensions = cells["dimension"] if "dimension" in cells else [""] * len(cells)
-    return list(zip(cells.time, dimensions, strict=True))
+    return list(zip(answer_times(cells), dimensions, strict=True))
