@@ -4,12 +4,13 @@ import sys
 from contextlib import contextmanager
 
 import numpy as np
-import pandas as pd
 import pytest
 import soundfile
 from playwright.sync_api import expect
 
 import weakspeech as ws
+from weakspeech.corpus.audio.spans import Span
+from weakspeech.reviewing.playback import prepare
 
 COMMAND = [sys.executable, "-m", "weakspeech"]
 
@@ -215,14 +216,11 @@ def test_classes_hostile_text_and_two_tabs(page, corpus, start, serve, rows):
         expect(page.get_by_role("heading", name="No rating is in doubt")).to_be_visible()
 
 
-def test_a_long_tone_is_drawn_at_its_pitch_and_plays_through_its_parts(
-    page, corpus, start, serve, tmp_path, monkeypatch
-):
+def test_a_long_tone_is_drawn_at_its_pitch_and_plays_through_its_parts(page, start, serve, tmp_path, monkeypatch):
     monkeypatch.setattr("weakspeech.reviewing.playback.PART_S", 10)
     soundfile.write(tmp_path / "tone.wav", 0.3 * np.sin(2 * np.pi * 2000 * np.arange(19 * 16_000) / 16_000), 16_000)
-    session = start(ws.read(pd.DataFrame({"path": [tmp_path / "tone.wav", *corpus.files[:3]]})), per="clip")
-    while (item := session._items[session.view()["main"][0]["id"]]).unit:
-        session.answer(item.id, "skipped")
+    session = start()
+    session.playback.parts = lambda clip: prepare(str(tmp_path / "tone.wav"), [Span()])
     with serve(session) as (address, _):
         shown(page, address)
         column = page.evaluate("[...spectrogram.getContext('2d').getImageData(450, 0, 1, 256).data]")

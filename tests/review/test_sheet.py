@@ -61,7 +61,7 @@ def test_ratings_reach_their_own_clips_from_any_folder(per, manifest, sheet, sta
 def test_segments_a_whole_file_and_a_clip_listed_twice(corpus, sheet, start, head):
     spans = [(None, None), (0.2, 0.9), (0.9, 1.6), (0.9, 1.6)]
     clips = pd.DataFrame(
-        [(file, *span) for file in corpus.files[:3] for span in spans], columns=["path", "start", "end"]
+        [(file, *span) for file in corpus.files[1:6:2] for span in spans], columns=["path", "start", "end"]
     )
     session = start(read(clips), per="clip")
     while session.view()["main"]:
