@@ -18,7 +18,7 @@ import torch
 import weakspeech as ws
 from weakspeech import defaults
 from weakspeech.devices import choose_device, matrix_type, threads
-from weakspeech.features.encoders import encoder
+from weakspeech.features.encoders import loading
 from weakspeech.features.encoders.linear import linear_layer
 
 # Multiply-adds of whisper-base's linear layers for a second of speech: the two convolutions, and six layers.
@@ -40,9 +40,9 @@ def cpu_limit(dtype):
 
 def score(model, corpus, device, dtype):
     """The scores, and the seconds that they took."""
-    with tempfile.TemporaryDirectory() as cache, patch.object(encoder, "matrix_type", return_value=dtype):
+    with tempfile.TemporaryDirectory() as cache, patch.object(loading, "matrix_type", return_value=dtype):
         os.environ["WEAKSPEECH_CACHE"] = cache
-        encoder._load.cache_clear()
+        loading._load.cache_clear()
         start = time.perf_counter()
         return model.predict(corpus, compute=ws.Compute(device=device)).score, time.perf_counter() - start
 

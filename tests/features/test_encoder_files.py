@@ -13,7 +13,7 @@ from safetensors.torch import load_file, save_file
 
 import weakspeech as ws
 from weakspeech.features.encoders import weights
-from weakspeech.features.encoders.encoder import load_encoder
+from weakspeech.features.encoders.loading import load_encoder
 from weakspeech.features.encoders.source import find_encoder
 from weakspeech.features.encoders.whisper_vocabulary import WhisperVocabulary
 

@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 
 import weakspeech as ws
 from weakspeech.features.encoders.ctc import align
-from weakspeech.features.encoders.encoder import Utterance, load_encoder
+from weakspeech.features.encoders.encoder import Utterance
+from weakspeech.features.encoders.loading import load_encoder
 from weakspeech.features.encoders.source import CTC_FAMILY, find_encoder
 from weakspeech.features.encoders.whisper import Whisper
 from weakspeech.features.encoders.whisper_recogniser import share_words

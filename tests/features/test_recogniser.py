@@ -12,7 +12,8 @@ from scipy.signal import butter, sosfiltfilt
 
 import weakspeech as ws
 from weakspeech.features.encoders.ctc_recogniser import CtcRecogniser
-from weakspeech.features.encoders.encoder import Utterance, load_encoder
+from weakspeech.features.encoders.encoder import Utterance
+from weakspeech.features.encoders.loading import load_encoder
 from weakspeech.features.encoders.prompts import as_spoken, spell_out
 from weakspeech.features.encoders.scores import ScoredText, score
 from weakspeech.features.encoders.source import find_encoder

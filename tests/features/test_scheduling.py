@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 import weakspeech as ws
 from weakspeech.corpus.audio.spans import Span
 from weakspeech.features import clip_work, scheduling
-from weakspeech.features.encoders import encoder
+from weakspeech.features.encoders import encoder, loading
 from weakspeech.features.encoders.scores import Recognition
 from weakspeech.features.encoders.source import find_encoder
 from weakspeech.features.extract import clip_jobs, extract
@@ -41,9 +41,9 @@ class StandIn:
 @pytest.fixture
 def device(monkeypatch, empty_cache):
     stand_in = StandIn()
-    for module in (encoder, scheduling):
+    for module in (loading, scheduling):
         monkeypatch.setattr(module, "choose_device", lambda name: name)
-    monkeypatch.setattr(encoder, "load_encoder", lambda *_: stand_in)
+    monkeypatch.setattr(loading, "load_encoder", lambda *_: stand_in)
     monkeypatch.setattr(scheduling, "BATCH_CLIPS", 2)
     monkeypatch.setattr(scheduling, "FEWEST_GROUP_S", 15)
     return stand_in
@@ -107,7 +107,7 @@ def test_a_failure_on_the_device_is_raised_and_loses_no_finished_group(device, r
 
 def test_the_threads_of_a_clusters_worker_take_turns_at_the_device(device):
     with ThreadPoolExecutor(4) as pool:
-        list(pool.map(lambda _: encoder.run_encoder(None, "mps", [], "en"), range(8)))
+        list(pool.map(lambda _: loading.run_encoder(None, "mps", [], "en"), range(8)))
     assert (len(device.sizes), device.overlaps) == (8, 0)
 
 

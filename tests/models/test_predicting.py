@@ -7,7 +7,7 @@ import soundfile
 import torch
 
 import weakspeech as ws
-from weakspeech.features.encoders import encoder
+from weakspeech.features.encoders import loading
 from weakspeech.features.encoders.source import find_encoder
 
 TINY = "openai/whisper-tiny"
@@ -68,11 +68,11 @@ def test_the_recording_moves_a_score_by_under_a_twentieth_of_a_deviation(listeni
 def test_reduced_precision_serves_a_model_from_another_machine(listening, new, empty_cache, monkeypatch):
     scores = []
     for dtype in (torch.float32, torch.bfloat16):
-        monkeypatch.setattr(encoder, "matrix_type", lambda device, dtype=dtype: dtype)
-        encoder._load.cache_clear()
+        monkeypatch.setattr(loading, "matrix_type", lambda device, dtype=dtype: dtype)
+        loading._load.cache_clear()
         ws.clear_cache()
         scores.append(listening.predict(with_prompts(new).select(range(16))).score)
-    encoder._load.cache_clear()
+    loading._load.cache_clear()
     assert 0 < np.abs(scores[0] - scores[1]).max() < 0.02 * new.clips.label.std()
 
 

@@ -97,7 +97,8 @@ def encode(results: Iterable[Result], method: Method, device: str) -> None:
     waiting = [result for result in results if len(result.speech)]
     if not waiting or not method.encoder:
         return
-    from weakspeech.features.encoders.encoder import Utterance, run_encoder  # loads PyTorch
+    from weakspeech.features.encoders.encoder import Utterance
+    from weakspeech.features.encoders.loading import run_encoder  # loads PyTorch
 
     utterances = [Utterance(result.speech, result.job.prompt, result.has_words) for result in waiting]
     outputs = run_encoder(method.encoder, device, utterances, method.language)

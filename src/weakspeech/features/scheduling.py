@@ -105,7 +105,7 @@ class _DeviceQueue:
 
 def _load(method: Method, device: str) -> None:
     """Load the encoder while the cores start."""
-    from weakspeech.features.encoders.encoder import load_encoder
+    from weakspeech.features.encoders.loading import load_encoder
 
     if method.encoder:
         load_encoder(method.encoder, device)

@@ -1,11 +1,8 @@
-"""What every encoder does alike: windows for long audio, pooling over time, and being loaded once."""
+"""What every encoder does alike: windows for long audio, batches, and pooling over time."""
 
-import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass
-from functools import lru_cache
 from math import ceil
 
 import numpy as np
@@ -14,10 +11,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from weakspeech.corpus.audio.spans import RATE
-from weakspeech.devices import choose_device, matrix_type
-from weakspeech.errors import InputError
 from weakspeech.features.encoders.scores import Recognition
-from weakspeech.features.encoders.source import EncoderSource, cannot_load
 from weakspeech.features.speech import HOP, frame_power
 
 WINDOW_S = 28  # with the silence that is added after it, within Whisper's 30 s
@@ -41,8 +35,6 @@ class EncoderOutput:
 
 
 class Encoder(ABC):
-    batch_s: float
-
     @abstractmethod
     def process(self, utterances: Sequence[Utterance], language: str) -> list[EncoderOutput]:
         """Each utterance's result, which does not depend on the others."""
@@ -111,38 +103,3 @@ def batch_seconds(device: str, weights: int) -> float:
         return CPU_BATCH_S
     free = torch.cuda.mem_get_info()[0] if device == "cuda" else torch.mps.recommended_max_memory()
     return float(np.clip(free / 4 / (weights * BYTES_A_WEIGHT_SECOND), WINDOW_S, GPU_BATCH_S))
-
-
-_loading, _gpu = threading.Lock(), threading.Lock()
-
-
-def run_encoder(
-    source: EncoderSource, device: str, utterances: Sequence[Utterance], language: str
-) -> list[EncoderOutput]:
-    """Threads take turns at a GPU, even those of a cluster's worker: two at once kill the process on Apple's."""
-    with nullcontext() if choose_device(device) == "cpu" else _gpu:
-        return load_encoder(source, device).process(utterances, language)
-
-
-def load_encoder(source: EncoderSource, device: str) -> Encoder:
-    """The encoder, loaded once for all the threads of a process."""
-    with _loading:
-        return _load(source, choose_device(device))
-
-
-@lru_cache(maxsize=1)
-def _load(source: EncoderSource, device: str) -> Encoder:
-    try:
-        if source.read_json("config.json")["model_type"] == "whisper":
-            from weakspeech.features.encoders.whisper import Whisper
-
-            return Whisper(source, device, matrix_type(device))
-        from weakspeech.features.encoders.wav2vec import Wav2Vec
-
-        return Wav2Vec(source, device, matrix_type(device))
-    except ModuleNotFoundError as error:
-        raise InputError(
-            f'The encoder {source.id.name} needs {error.name}. Install weakspeech with its extra "wav2vec".'
-        ) from error
-    except Exception as error:  # damaged files fail in each library's own way
-        raise cannot_load(source.id.name, error) from error

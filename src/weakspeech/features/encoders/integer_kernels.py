@@ -23,6 +23,8 @@ NORM = 32_000  # just under 2**15
 INPUT_TILE, WEIGHT_TILE = 6, 16  # their 96 sums fill 12 of AVX2's 16 registers, and the operands need the other 4
 BLOCK_TILES = 16  # of inputs, which stay in the second-level cache while all the weights pass
 
+_intrinsic: Any = intrinsic  # its annotations keep the first parameter, which Numba itself supplies
+
 
 @kernel
 def quantise(matrix: np.ndarray, tiles: np.ndarray, scales: np.ndarray) -> None:
@@ -63,7 +65,7 @@ def multiply(
                 _multiply_tiles(inputs[i], input_scales[i], weights[j], weight_scales[j], bias[j], out[i, :, j])
 
 
-@intrinsic
+@_intrinsic
 def _multiply_tiles(_: Any, inputs: Any, input_scales: Any, weights: Any, scales: Any, bias: Any, out: Any) -> Any:
     """One tile of the result. Numba's own vectoriser does not keep so many sums in registers, so this spells them out.
 

@@ -1,6 +1,7 @@
 """Whisper as an encoder: its embedding of each clip, and the states that its recogniser decodes."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -25,6 +26,12 @@ from weakspeech.features.encoders.whisper_recogniser import EncodedWindow, Whisp
 TAIL = RATE * 3 // 10  # silence after the speech: with none, the decoder loses its place
 
 
+@dataclass(frozen=True, eq=False)
+class _Piece:
+    clip: int  # which of the utterances it is part of
+    speech: np.ndarray
+
+
 class Whisper(Encoder):
     def __init__(self, source: EncoderSource, device: str, dtype: torch.dtype) -> None:
         self.config = source.read_json("config.json")
@@ -36,26 +43,29 @@ class Whisper(Encoder):
 
     @torch.inference_mode()
     def process(self, utterances: Sequence[Utterance], language: str) -> list[EncoderOutput]:
-        pieces = [(clip, piece) for clip, utterance in enumerate(utterances) for piece in windows(utterance.speech)]
-        pool, states = Pool(self.config["encoder_layers"], len(utterances)), {}
-        by_length = sorted(range(len(pieces)), key=lambda index: len(pieces[index][1]))  # like lengths pad least
-        for some in batches([len(pieces[index][1]) for index in by_length], self.batch_s):
-            batch = by_length[some]
-            states |= dict(zip(batch, self._encode([pieces[index] for index in batch], pool), strict=True))
+        pieces = [_Piece(clip, speech) for clip, own in enumerate(utterances) for speech in windows(own.speech)]
+        pool = Pool(self.config["encoder_layers"], len(utterances))
+        states: dict[_Piece, Tensor] = {}
+        by_length = sorted(pieces, key=lambda piece: len(piece.speech))  # like lengths pad least
+        for batch in batches([len(piece.speech) for piece in by_length], self.batch_s):
+            states |= self._encode(by_length[batch], pool)
+
         encoded: list[list[EncodedWindow]] = [[] for _ in utterances]
-        for index, (clip, piece) in enumerate(pieces):
-            encoded[clip].append(EncodedWindow(piece, states[index]))
+        for piece in pieces:
+            encoded[piece.clip].append(EncodedWindow(piece.speech, states[piece]))
         recognitions = self.recogniser.recognise(utterances, encoded, language)
         return [EncoderOutput(*parts) for parts in zip(pool.embeddings(), recognitions, strict=True)]
 
-    def _encode(self, pieces: list[tuple[int, np.ndarray]], pool: Pool) -> list[Tensor]:
+    def _encode(self, pieces: list[_Piece], pool: Pool) -> dict[_Piece, Tensor]:
         """Add each piece of speech to its clip's embedding, and return its last layer's states."""
-        tail = np.zeros(TAIL, np.float32)
-        samples = [np.concatenate([piece, tail]) for _, piece in pieces]
-        layout = Layout([len(own) for own in samples], self.network.device)
-        table = torch.tensor([(clip, len(piece) // FRAME) for clip, piece in pieces], device=self.network.device)
-        clip, speech_frames = table[layout.clip].T
-        owners = torch.where(layout.place < speech_frames, clip, -1)  # the tail is no part of the embedding
+        device, tail = self.network.device, np.zeros(TAIL, np.float32)
+        samples = [np.concatenate([piece.speech, tail]) for piece in pieces]
+        layout = Layout([len(own) for own in samples], device)
+
+        clips = torch.tensor([piece.clip for piece in pieces], device=device)
+        speech_frames = torch.tensor([len(piece.speech) // FRAME for piece in pieces], device=device)
+        is_speech = layout.place < speech_frames[layout.clip]  # the tail is no part of the embedding
+        owners = torch.where(is_speech, clips[layout.clip], -1)
         for layer, (states, units) in enumerate(self.network.encode(samples, layout)):
             pool.add(layer, states, units, owners)
-        return layout.split(states)
+        return dict(zip(pieces, layout.split(states), strict=True))
