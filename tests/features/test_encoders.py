@@ -39,7 +39,7 @@ def test_our_forward_pass_equals_that_of_transformers(exact, say):
         whole = decoder.logits(decoder.forward(decoder.start(states), torch.tensor([tokens, tokens])))[1]
         cache = decoder.start(states)
         decoder.forward(cache, torch.tensor([tokens[:4]] * 2))
-        cache = cache.select(torch.tensor([1]))
+        cache = cache.select([1])
         for token in tokens[4:]:
             (last,) = decoder.logits(decoder.forward(cache, torch.tensor([[token]])))
     np.testing.assert_allclose(whole, theirs.logits[0], atol=5e-3)

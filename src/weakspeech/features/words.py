@@ -17,7 +17,7 @@ from weakspeech.features.scheduling import measure_requests
 from weakspeech.features.stretches import find_stretches
 from weakspeech.features.workers import Compute
 
-Word = tuple[str, float]  # as it is written, and its clarity
+WordRow = tuple[str, float, str]  # the word as it is written, its clarity, and why its clip is unusable
 
 log = logging.getLogger("weakspeech")
 
@@ -31,14 +31,11 @@ def word_table(corpus: Corpus, encoder: EncoderSource | None, language: str | No
     jobs = clip_jobs(stretches.corpus)
     has_prompt = np.array([bool(job.prompt) for job in jobs], bool)
     prompted, unprompted = np.flatnonzero(has_prompt).tolist(), np.flatnonzero(~has_prompt).tolist()
-    found = dict(zip(prompted, _prompt_words(stretches.corpus.select(prompted), method, compute), strict=True))
-    found |= dict(zip(unprompted, _heard_words([jobs[row] for row in unprompted], method, compute), strict=True))
+    prompt_words = _prompt_words(stretches.corpus.select(prompted), method, compute)
+    heard_words = _heard_words([jobs[row] for row in unprompted], method, compute)
+    by_stretch = dict(zip(prompted + unprompted, prompt_words + heard_words, strict=True))
 
-    rows = [
-        (clip, word, clarity, found[stretch][1])
-        for stretch, clip in enumerate(stretches.clip)
-        for word, clarity in found[stretch][0]
-    ]
+    rows = [(clip, *word) for stretch, clip in enumerate(stretches.clip) for word in by_stretch[stretch]]
     words = pd.DataFrame(rows, columns=["clip", "word", "clarity", "note"]).astype({"clip": int, "clarity": float})
     if words.clarity.isna().all():
         raise InputError(
@@ -53,25 +50,24 @@ def word_table(corpus: Corpus, encoder: EncoderSource | None, language: str | No
     return beside(own, words.round({"clarity": 6}))
 
 
-def prompt_clarity(prompt: str, clarity: np.ndarray) -> list[Word]:
+def prompt_clarity(prompt: str, clarity: np.ndarray) -> list[tuple[str, float]]:
     """A prompt's words beside the clip's `Measures.clarity`. NaN for a word that was not scored."""
     words = prompt.split()
     padded = np.pad(clarity, (0, len(words) - len(clarity)), constant_values=np.nan)
     return list(zip(words, padded.tolist(), strict=True))
 
 
-def _prompt_words(corpus: Corpus, method: Method, compute: Compute) -> list[tuple[list[Word], str]]:
-    """Each clip's words, and why it is unusable."""
+def _prompt_words(corpus: Corpus, method: Method, compute: Compute) -> list[list[WordRow]]:
     if not len(corpus):
         return []
     measures = measure_corpus(corpus, method, compute)
     clips = zip(corpus.clips.text, measures.clarity, measures.notes, strict=True)
-    return [(prompt_clarity(prompt, clarity), note) for prompt, clarity, note in clips]
+    return [[(*word, note) for word in prompt_clarity(prompt, clarity)] for prompt, clarity, note in clips]
 
 
-def _heard_words(jobs: Sequence[Job], method: Method, compute: Compute) -> list[tuple[list[Word], str]]:
+def _heard_words(jobs: Sequence[Job], method: Method, compute: Compute) -> list[list[WordRow]]:
     """What someone said may be private, so it is never cached, and these clips are transcribed on every call."""
-    heard: dict[Job, list[Word]] = {}
+    heard: dict[Job, list[WordRow]] = {}
 
     def keep(results: list[Result]) -> None:
         for result in results:
@@ -79,8 +75,8 @@ def _heard_words(jobs: Sequence[Job], method: Method, compute: Compute) -> list[
                 log.warning("%s cannot be used: %s", result.job.file, result.note)
             elif result.encoded:
                 pairs = zip(result.encoded.words, result.encoded.clarity.tolist(), strict=True)
-                heard[result.job] = [(word, clarity) for word, clarity in pairs if word]
+                heard[result.job] = [(word, clarity, "") for word, clarity in pairs if word]
 
     if jobs:
         measure_requests([Request(job, None, encode=True) for job in dict.fromkeys(jobs)], method, compute, keep)
-    return [(heard.get(job, []), "") for job in jobs]
+    return [heard.get(job, []) for job in jobs]

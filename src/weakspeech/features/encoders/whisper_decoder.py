@@ -17,6 +17,7 @@ class DecoderCache:
 
     audio: Tensor  # (clips, frames, width)
     audio_mask: Tensor  # (clips, 1, frames): each frame's log weight; -inf past a clip's end
+    frame_counts: list[int]
     keys: dict[int, Tensor] = field(default_factory=dict)  # (clips, heads, tokens, head width)
     values: dict[int, Tensor] = field(default_factory=dict)
 
@@ -24,10 +25,22 @@ class DecoderCache:
     def length(self) -> int:
         return self.keys[0].shape[2] if self.keys else 0
 
-    def select(self, clips: Tensor) -> "DecoderCache":
+    def attend(self, probes: Tensor) -> Tensor:
+        """For each of a clip's probes, (clips, probes, width), the mean of its frames weighted by how they match."""
+        if probes.device.type != "cpu":
+            return torch.baddbmm(self.audio_mask, probes, self.audio.transpose(1, 2)).softmax(2) @ self.audio
+        means = []
+        for clip, count in enumerate(self.frame_counts):  # twice as fast: no padding, and a clip stays in the cache
+            frames, log_weights = self.audio[clip, :count], self.audio_mask[clip, :, :count]
+            means.append(torch.addmm(log_weights, probes[clip], frames.T).softmax(1) @ frames)
+        return torch.stack(means)
+
+    def select(self, rows: list[int]) -> "DecoderCache":
+        clips = torch.tensor(rows, device=self.audio.device)
         keys = {layer: own[clips] for layer, own in self.keys.items()}
         values = {layer: own[clips] for layer, own in self.values.items()}
-        return DecoderCache(self.audio[clips], self.audio_mask[clips], keys, values)
+        frame_counts = [self.frame_counts[row] for row in rows]
+        return DecoderCache(self.audio[clips], self.audio_mask[clips], frame_counts, keys, values)
 
 
 class WhisperDecoder:
@@ -47,7 +60,7 @@ class WhisperDecoder:
         audio = self.norm(pad_sequence(list(encoded), batch_first=True), "encoder.layer_norm")
         log_weights = log_weights or [clip.new_zeros(len(clip)) for clip in encoded]
         mask = pad_sequence(list(log_weights), batch_first=True, padding_value=-torch.inf)
-        return DecoderCache(audio, mask[:, None])
+        return DecoderCache(audio, mask[:, None], [len(clip) for clip in encoded])
 
     def forward(self, cache: DecoderCache, tokens: Tensor) -> Tensor:
         """The states, (clips, tokens, width), after each clip's first tokens or, from then on, after one more."""
@@ -89,8 +102,7 @@ class WhisperDecoder:
         to_keys, to_values = (self.weights[f"{name}.{part}_proj.weight"].view(self.heads, -1, width) for part in "kv")
         queries = self._split(self.linear(self.norm(states, f"{name}_layer_norm"), f"{name}.q_proj"))
         probes = torch.einsum("chtd,hdw->chtw", queries.to(self.dtype), to_keys).float().flatten(1, 2)
-        scores = torch.baddbmm(cache.audio_mask, probes, cache.audio.transpose(1, 2), alpha=queries.shape[3] ** -0.5)
-        frames = (scores.softmax(2) @ cache.audio).unflatten(1, (self.heads, -1))
+        frames = cache.attend(probes * queries.shape[3] ** -0.5).unflatten(1, (self.heads, -1))
         mixed = torch.einsum("chtw,hdw->cthd", frames.to(self.dtype), to_values).flatten(2)
         return self.linear(mixed + self.weights[f"{name}.v_proj.bias"], f"{name}.out_proj")
 

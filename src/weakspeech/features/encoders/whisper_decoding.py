@@ -73,7 +73,7 @@ class WhisperDecoding:
             step_clips += active
             rows = [row for row, clip in enumerate(active) if transcripts[clip].extend(tokens[row])]
             if rows and len(rows) < len(active):
-                cache = cache.select(self._tensor(rows))
+                cache = cache.select(rows)
             active, allowed = [active[row] for row in rows], self.vocabulary.may_follow
             if active:
                 states = self.decoder.forward(cache, self._tensor([[tokens[row]] for row in rows]))
