@@ -17,7 +17,7 @@ from weakspeech.pipeline.loading import load
 from weakspeech.pipeline.train import train
 from weakspeech.report.evaluation import Evaluation, evaluate
 from weakspeech.report.scores import explain
-from weakspeech.synthesis import write_corpus
+from weakspeech.synthesis import write_corpus, write_visits
 
 SPEAKERS, RATED, NEW_SPEAKERS = 40, 16, 10
 MARKER = "SYNTHETIC.txt"
@@ -49,6 +49,7 @@ def demo(folder: StrPath = defaults.DEMO_FOLDER, *, encoder: str = defaults.ENCO
     log.info("Synthesising voices with graded hoarseness and slowness.")
     corpus = read(write_corpus(root / "training", speakers=SPEAKERS, rated=RATED, seed=0))
     new = read(write_corpus(root / "new", speakers=NEW_SPEAKERS, rated=0, seed=1))
+    write_visits(root / "visits")  # for the tutorial
     log.info("Training.")
     train(corpus, encoder=encoder, language="en", compute=compute).save(root / "model.wss")
     model = load(root / "model.wss", encoder=encoder if Path(encoder).is_dir() else None)

@@ -15,6 +15,16 @@ def new(voices):
 
 
 @pytest.fixture(scope="session")
+def features(training):
+    return ws.extract_features(training, encoder="none")
+
+
+@pytest.fixture(scope="session")
+def new_features(new):
+    return ws.extract_features(new, encoder="none")
+
+
+@pytest.fixture(scope="session")
 def severity(voices):
     """The generator's true severity of each new visit."""
     return pd.read_csv(voices.new.parent / "truth.csv").groupby(["speaker", "visit"]).severity.first().to_numpy()

@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import weakspeech as ws
-from weakspeech.pipeline import archive
+from weakspeech.pipeline import archive, loading
 
 STORED = Path(__file__).parent / "stored"
 
@@ -142,3 +142,41 @@ def test_a_model_of_one_speaker_is_not_written(train, new, tmp_path):
     with pytest.raises(ws.InputError, match="only one speaker"):
         train(new.select(new.clips.speaker == "s01")).save(tmp_path / "model.wss")
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("path", sorted(STORED.glob("1-*.wss")), ids=lambda path: path.stem)
+def test_a_migrated_file_keeps_its_card_and_saves_as_today_s_format(path, tmp_path):
+    old, model = json.loads(members(path)["model.json"])["card"], ws.load(path)
+    for name in (
+        "kind",
+        "higher",
+        "rated_per",
+        "language",
+        "prompts",
+        "counts",
+        "alpha",
+        "family_weights",
+        "explained",
+    ):
+        assert getattr(model.card, name) == old[name]
+    model.save(tmp_path / "again.wss")
+    assert json.loads(members(tmp_path / "again.wss")["model.json"])["format_version"] == archive.FORMAT_VERSION
+    assert ws.load(tmp_path / "again.wss").card == model.card
+
+
+def test_a_field_that_a_file_lacks_or_that_we_lack_does_it_no_harm(saved, model):
+    parts = archive.read_archive(saved)
+    del parts["card"]["credit"]
+    parts["card"]["from_the_future"] = 1
+    archive.write_archive(saved.with_name("fields.wss"), {name: parts[name] for name in ("card", "predictor")})
+    assert ws.load(saved.with_name("fields.wss")).card == model.card
+
+
+def test_a_model_outlives_a_corrected_measure_and_a_new_one(saved, new, monkeypatch):
+    monkeypatch.setattr(loading, "VERSIONS", {part: version + 1 for part, version in loading.VERSIONS.items()})
+    monkeypatch.setattr(loading, "NAMES", (*loading.NAMES, "a new measure"))
+    assert ws.load(saved).predict(new.select([0])).score.notna().all()
+    assert "encoder" not in ws.load(saved).card.measure_versions
+    monkeypatch.setattr(loading, "NAMES", loading.NAMES[1:])
+    with pytest.raises(ws.InputError, match="needs measures that this weakspeech lacks"):
+        ws.load(saved)

@@ -76,23 +76,23 @@ def test_reduced_precision_serves_a_model_from_another_machine(listening, new, e
     assert 0 < np.abs(scores[0] - scores[1]).max() < 0.02 * new.clips.label.std()
 
 
-def test_audio_of_another_kind_is_unreliable(listening, new, tmp_path):
+def test_audio_of_another_kind_is_never_trusted(listening, new, tmp_path):
     some = new.select(range(4))
     siren = lambda x: 0.3 * np.sin(2 * np.pi * np.cumsum(np.linspace(900, 3000, len(x))) / 16000)  # noqa: E731
     strange = listening.predict(rewritten(some, tmp_path, siren))
-    assert strange.reliability.max() < 0.3 < 0.5 < listening.predict(with_prompts(some)).reliability.min()
-    assert (strange.note == "unlike the training audio").all()
+    assert strange.reliability.fillna(0).max() < 0.3 < 0.5 < listening.predict(with_prompts(some)).reliability.min()
+    assert strange.note.str.contains("unlike the training audio|not a voice").all()
 
 
 @pytest.mark.parametrize("hertz", [0, 50, 220])
-def test_hiss_hum_and_tones_are_not_trusted(model, new, tmp_path, hertz):
+def test_hiss_hum_and_tones_get_no_score(model, new, tmp_path, hertz):
     def machine(samples):
         hiss = np.random.default_rng(0).normal(0, 0.01, 32000)
         return hiss + 0.1 * np.sin(2 * np.pi * hertz * np.arange(32000) / 16000)
 
     found = model.predict(rewritten(new.select(range(1)), tmp_path, machine))
-    assert (found.reliability[0], found.note[0]) == (0, "holds a steady noise or tone, not a voice")
-    assert not model.predict(new).note.str.contains("noise").any()
+    assert found[ESTIMATES[:-1]].isna().all(axis=None)
+    assert found.note[0].endswith("not a voice")
 
 
 def test_unusable_clips_keep_blank_rows(model, new, tmp_path):

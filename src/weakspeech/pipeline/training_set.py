@@ -17,7 +17,7 @@ from weakspeech.features.features import Features, extract_features
 from weakspeech.features.screening import not_a_voice
 from weakspeech.grouping import renumber
 from weakspeech.pipeline.card import Cohort
-from weakspeech.pipeline.cohort import describe_cohort
+from weakspeech.pipeline.cohort import describe_cohort, heard_kinds
 from weakspeech.pipeline.config import Config
 from weakspeech.pipeline.default.design import Design, build_design, with_weak_labels
 from weakspeech.pipeline.default.space import fit_space
@@ -62,6 +62,7 @@ def features_of(data: Any, corpus: Corpus, config: Config) -> Features:
     features = features.without(
         np.where(corpus.accepted[features.clip], not_a_voice(features.measures.table), REJECTED)
     )
+    features = _without_stray_kinds(features, config)
     if len(features.clip) < 2:
         raise InputError(
             f"{corpus.name} has {count(features.usable.sum(), 'usable clip')}, and learning needs 2 or more. "
@@ -108,6 +109,15 @@ def distinct_people(features: Features) -> np.ndarray:
     people = renumber(features.corpus.people()[features.clip])
     duplicates = find_duplicates(features.stretches, features.measures, people)
     return tie(people, duplicates["first"].to_numpy(), duplicates["second"].to_numpy())
+
+
+def _without_stray_kinds(features: Features, config: Config) -> Features:
+    """Where only a few whole visits hold some kind of task, those stretches would be noise in their visits' means."""
+    is_part = np.bincount(features.clip)[features.clip] > 1
+    if not is_part.any():
+        return features
+    is_stray = is_part & ~np.isin(features.kinds, heard_kinds(features, config.priors))
+    return features.without(np.where(is_stray, "a task that too few speakers did", ""))
 
 
 def _as_model_takes_them(model: Model, corpus: Corpus, config: Config) -> Features:

@@ -11,9 +11,11 @@ from weakspeech.errors import InputError
 from weakspeech.files import StrPath, atomic
 from weakspeech.synthesis.source_filter import VOWELS, Voice
 from weakspeech.synthesis.utterances import sentence, vowel
+from weakspeech.synthesis.visit import visit as whole_visit
 
 RATER_SD = 4.0  # error of a synthetic rating, on its scale of 0 to 100
 VISIT_SD = 15.0  # change of severity from one visit to the next
+RECOVERY = 0.5  # the share of their severity that patients who improve lose
 TRAIT_SD = 0.07  # how far a speaker's hoarseness and slowness each stray from severity, on a scale of 0 to 1
 
 
@@ -59,6 +61,30 @@ def write_corpus(
     _write_table(root / "truth.csv", truth)
     _write_table(root / "clips.csv", manifest)
     return root / "clips.csv"
+
+
+def write_visits(folder: StrPath, *, speakers: int = 20, seed: int = 0) -> Path:
+    """Write one whole recording of each visit, with the clinician's voice in it, and return the folder.
+
+    Each patient comes at baseline and in week 12, when every second one has improved. truth.csv gives the `severity`.
+    """
+    root = Path(folder)
+    root.mkdir(parents=True, exist_ok=True)
+    random = np.random.default_rng(seed)
+    truth = []
+    for number in range(speakers):
+        baseline = 25 + 70 * (number * 0.618034 % 1)
+        recovery = RECOVERY * (number % 2)
+        f0_hz, scale = np.array((120, 1.0)) * np.exp(random.normal(0, (0.1, 0.03)))
+        for name, severity in (("baseline", baseline), ("week12", baseline * (1 - recovery))):
+            voice, rate_hz = _hoarse_voice(severity / 100, f0_hz, scale), 5.5 - 2.7 * severity / 100
+            recording = whole_visit(voice, sentences=3, rate_hz=rate_hz, seed=int(random.integers(2**31)))
+            speaker = f"p{number + 1:02}"
+            with atomic(root / f"{speaker}_{name}.wav") as partial:
+                soundfile.write(partial, recording.samples, RATE, "PCM_16")
+            truth.append({"speaker": speaker, "visit": name, "severity": round(severity, 1)})
+    _write_table(root / "truth.csv", truth)
+    return root
 
 
 def _hoarse_voice(hoarseness: float, f0_hz: float, formant_scale: float) -> Voice:
