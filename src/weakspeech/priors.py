@@ -159,6 +159,9 @@ class Priors:
 
     # A model that explains less than this share of its ratings' variance says that it does not know.
     least_explained: float = 0.1
+    # With n ratings it must also explain this much over n, up to a limit: chance does that about one time in twenty.
+    chance_explained: float = 2.7
+    most_chance_explained: float = 0.3
 
     # --- Change ---
     # The weights were chosen to make a visit's stretches agree, so new speakers' scatter is this many times as great.
@@ -193,6 +196,11 @@ class Priors:
     clear_evidence: float = 4
     # Each round discounts the ratings that the last one doubted. They seldom change after the second.
     reliability_rounds: int = 4
+
+    def is_beyond_chance(self, explained: float, ratings: int) -> bool:
+        """Whether a model that explains this share of so many held-out ratings has learned something."""
+        by_chance = min(self.chance_explained / ratings, self.most_chance_explained)
+        return explained >= max(self.least_explained, by_chance)
 
 
 PRIORS = Priors()

@@ -45,7 +45,7 @@ def test_scores_follow_none_of_455_words_and_the_file_stays_small(features, tmp_
 
     unseen = word_list(features, 6, np.arange(0, 455, 20), seed=2)
     table = ws.load(tmp_path / "words.wss").predict(unseen)
-    assert table.groupby("text").score.mean().std() < 3
+    assert table.groupby(unseen.corpus.clips.text).score.mean().std() < 3
     assert np.corrcoef(table.score, unseen.corpus.clips.label)[0, 1] > 0.95
     new_words = word_list(features, 6, np.arange(500, 700), seed=3)
     assert np.corrcoef(model.predict(new_words, "speaker").score, new_words.corpus.clips.label[::200])[0, 1] > 0.95
@@ -107,7 +107,7 @@ def test_a_rendition_is_compared_with_other_speakers_alone(features):
     )
     embedding = np.array([[4.0], [4], [1], [0], [-1], *[[0]] * 5], np.float16)
     found = rendition_distance(Evidence(corpus, features.measures.table.head(10), "en", embedding, np.arange(10)))
-    assert np.exp(found[:5]) * embedding.astype(float).var() == pytest.approx([16, 16, 0, 16 / 9, 64 / 9], abs=0.01)
+    assert np.exp(found[:5]) * embedding[:5].astype(float).var() == pytest.approx([16, 16, 0, 16 / 9, 64 / 9], abs=0.01)
     assert np.isnan(found[5:]).all()
 
 

@@ -12,9 +12,9 @@ import numpy as np
 import pandas as pd
 
 from weakspeech import defaults
-from weakspeech.corpus.wording import nearest
 from weakspeech.errors import InputError
 from weakspeech.features.workers import LOCAL, Compute
+from weakspeech.files import StrPath
 from weakspeech.pipeline.loading import load
 from weakspeech.pipeline.model import Model
 from weakspeech.priors import PRIORS, Priors
@@ -86,24 +86,20 @@ def takes_config(function: Callable[..., Result]) -> Callable[..., Result]:
     """Let callers name the fields of a function's `config` one by one, as in `train(corpus, alpha=0)`."""
     signature = inspect.signature(function)
     own = [parameter for parameter in signature.parameters.values() if parameter.name != "config"]
-    options = [
-        option for option in inspect.signature(Config).parameters.values() if option.name not in signature.parameters
-    ]
     whole = inspect.Parameter("config", inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Config | None)
-    keywords = [option.replace(kind=option.KEYWORD_ONLY) for option in options]
-    full_signature = signature.replace(parameters=[*own, whole, *keywords])
+    options = {
+        name: option.replace(kind=option.KEYWORD_ONLY)
+        for name, option in inspect.signature(Config).parameters.items()
+        if name not in signature.parameters
+    }
+    options["from_model"] = options["from_model"].replace(annotation=Model | StrPath | None)
 
     @functools.wraps(function)
     def call(*arguments: Any, config: Config | None = None, **named: Any) -> Result:
-        for name in named.keys() - full_signature.parameters.keys():
-            hint = nearest(name, list(full_signature.parameters))
-            raise InputError(f'{function.__name__} has no option "{name}"{hint}.')
-        if not isinstance(config, Config | None):
-            raise InputError(f"config takes a ws.Config. It is a {type(config).__name__}.")
-        changes = {option.name: named.pop(option.name) for option in options if option.name in named}
+        changes = {name: named.pop(name) for name in options if name in named}
         return function(*arguments, **named, config=replace(config or Config(), **changes))
 
-    call.__signature__ = full_signature  # type: ignore[attr-defined]
+    call.__signature__ = signature.replace(parameters=[*own, whole, *options.values()])  # type: ignore[attr-defined]
     return call
 
 

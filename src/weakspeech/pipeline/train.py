@@ -162,7 +162,7 @@ def _with_fit(dimension: Dimension, fit: DimensionFit, training: TrainingSet, pr
         alpha=fit.alpha,
         family_weights=dict(family_weights),
         explained=fit.explained,
-        knows=fit.explained is None or fit.explained >= priors.least_explained,
+        knows=fit.explained is None or priors.is_beyond_chance(fit.explained, dimension.ratings),
         repeated_visits=repeatability is not None and repeatability.day_variance is not None,
     )
 

@@ -165,7 +165,8 @@ def _adapted_dimension(
     by_sign: dict[int, Higher] = {1: "worse", -1: "better"}
     inherited = by_sign.get(SIGN[old.higher] * int(np.sign(old_weight)))
     # A few ratings cannot show that a model which knew its own corpus knows nothing here.
-    knows = explained >= priors.least_explained or (old.knows and local.ratings < priors.ratings_to_doubt)
+    is_too_early = old.knows and local.ratings < priors.ratings_to_doubt
+    knows = is_too_early or priors.is_beyond_chance(explained, local.ratings)
     higher = ratings.stated_higher or ((inherited or local.higher) if knows else None)
     repeated_visits = local.repeated_visits if blend.terms[-1].weight > 0.5 else old.repeated_visits
     return replace(local, higher=higher, explained=explained, knows=knows, repeated_visits=repeated_visits)
