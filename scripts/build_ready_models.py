@@ -86,7 +86,9 @@ def build(name, data):
     factors = by_site.groupby("dimension", sort=False).apply(widening)
 
     tables = {"unseen speakers": by_fold, "unseen sites": by_site}
-    summary = pd.concat({title: own.groupby("dimension", sort=False).apply(figures) for title, own in tables.items()}, axis=1)
+    summary = pd.concat(
+        {title: own.groupby("dimension", sort=False).apply(figures) for title, own in tables.items()}, axis=1
+    )
     print(f"{name}\n{summary.assign(widening=factors).round(3).to_string()}")
     print(by_site.groupby(["dimension", "group"], sort=False).apply(figures).unstack().round(3).to_string(), flush=True)
 

@@ -68,16 +68,17 @@ def check(corpus: Data, *, classes: Sequence[str] = (), cuts: Sequence[float] = 
     corpus = as_corpus(corpus)
     classes, cuts = as_classes(classes), as_cuts(cuts)
     recordings = _decode_all(corpus, jobs)
-    scales, errors, confounds = {}, [], []
+    scales, errors, cautions = {}, [], []
     for name in corpus.dimensions:
         rated = corpus.dimension(name)
         of_what = f"{name}: " if len(corpus.dimensions) > 1 else ""
         try:
             scales[name] = find_scale(rated, classes, cuts)
         except InputError as error:
-            errors.append(f"{of_what}{error}")
+            is_idle = rated.clips.label.nunique() == 1 and corpus.labels.nunique().max() > 1  # training leaves it out
+            (cautions if is_idle else errors).append(f"{of_what}{error}")
         else:
-            confounds += [of_what + problem for problem in _bandwidth_confound(rated, scales[name], recordings)]
+            cautions += [of_what + problem for problem in _bandwidth_confound(rated, scales[name], recordings)]
     if (recordings.note != "").all():
         errors.append("No clip can be measured.")
 
@@ -88,7 +89,7 @@ def check(corpus: Data, *, classes: Sequence[str] = (), cuts: Sequence[float] = 
         *_unlisted_files(corpus),
         *_unknown_speakers(corpus),
         *_duplicates(corpus, recordings.digest.to_numpy(object)),
-        *confounds,
+        *cautions,
     ]
     return Check(corpus, recordings, scales, tuple(errors), tuple(problems))
 

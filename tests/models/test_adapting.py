@@ -1,6 +1,5 @@
 """`from_model`, and the ready models."""
 
-
 import numpy as np
 import pandas as pd
 import pytest

@@ -1,4 +1,4 @@
-"""``model= cnn` and ``model= reliability`, from a corpus to predictions."""
+"""The two papers' classifiers, from a corpus to predictions."""
 
 import numpy as np
 import pandas as pd
@@ -89,7 +89,7 @@ def test_level_and_added_silence_change_little_and_silence_keeps_a_blank_row(mod
 @pytest.mark.parametrize("kind", KINDS)
 def test_numbers_without_cuts_are_refused_before_any_measuring(kind, training, monkeypatch):
     monkeypatch.setattr(training_set, "extract_features", None)
-    with pytest.raises(ws.InputError, match=f"`model= {kind} can only learn classes.*--cuts"):
+    with pytest.raises(ws.InputError, match=f'`model="{kind}"` can only learn classes.*`cuts='):
         ws.train(training, model=kind)
     with pytest.raises(ws.InputError, match="rules that vote for two or more classes"):
         ws.train(training.with_labels(np.full(len(training), np.nan)), model=kind, target="voice")

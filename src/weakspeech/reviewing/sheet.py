@@ -68,7 +68,7 @@ class Sheet:
         self.cells, self._content = cells, self._read_content()
 
     def table(self) -> Table:
-        """The sheet as `--ratings` reads it."""
+        """The sheet as `read` takes it."""
         cells = _without_unused(self.cells[list(COLUMNS)])
         numbered = cells.set_axis(cells.index + 2)  # as a spreadsheet numbers the rows below a header
         return Table(numbered, self.name, self.path, {column: column for column in cells}, {})
