@@ -20,7 +20,8 @@ from sklearn.metrics import roc_auc_score
 import weakspeech as ws
 from weakspeech import defaults
 from weakspeech.corpus.audio.spans import RATE, read_spans
-from weakspeech.features.encoders.encoder import Utterance, load_encoder
+from weakspeech.features.encoders.encoder import Utterance
+from weakspeech.features.encoders.loading import load_encoder
 from weakspeech.features.encoders.source import find_encoder
 from weakspeech.features.extract import clip_jobs
 from weakspeech.features.speech import isolate_speech

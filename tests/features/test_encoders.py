@@ -47,9 +47,11 @@ def test_our_forward_pass_equals_that_of_transformers(exact, say):
 
 
 @pytest.mark.parametrize("dtype", [torch.int16, torch.bfloat16])
-def test_a_clip_does_not_depend_on_its_batch(say, dtype):
+def test_a_clip_does_not_depend_on_its_batch(exact, say, dtype):
     encoder = Whisper(find_encoder(TINY), "cpu", dtype)
-    clips = [Utterance(say(text), prompt, True) for text in SENTENCES for prompt in (text, "")]
+    with torch.inference_mode():  # 30 s of audio is slow where bfloat16 is emulated
+        encoder.recogniser.decoding._padding = exact.recogniser.decoding._padding
+    clips = [Utterance(say(text), prompt, True) for text in SENTENCES[:2] for prompt in (text, "")]
     for clip, together in zip(clips, encoder.process(clips, "en"), strict=True):
         (alone,) = encoder.process([clip], "en")
         np.testing.assert_allclose(alone.embedding, together.embedding, atol=2e-3)

@@ -35,7 +35,7 @@ def read_weights(folder: Path) -> dict[str, "Tensor"]:
     import torch  # slow to load, and not needed where all measures are cached
     from safetensors.torch import load_file
 
-    weights = {}
+    weights: dict[str, Tensor] = {}
     for file in weight_files(folder):
         weights |= load_file(file) if file.suffix == ".safetensors" else torch.load(file, "cpu", weights_only=True)
     return weights

@@ -34,6 +34,7 @@ class TokenisedText:
 class WhisperVocabulary:
     def __init__(self, source: EncoderSource, size: int, device: str) -> None:
         self.tokenizer, special = _load_tokenizer(source)
+        self.tokenizer.encode_special_tokens = True  # a prompt is text, whatever it holds
         self.start, self.translate = special["<|startoftranscript|>"], special["<|translate|>"]
         self.transcribe, self.no_timestamps = special["<|transcribe|>"], special["<|notimestamps|>"]
         self.end, self.no_speech = self.start - 1, self.no_timestamps - 1  # whose names differ between releases
