@@ -75,8 +75,8 @@ def damaged(corpus, clips, damage, folder):
 
 
 def held_out_sample(fold):
-    speakers = fold.held_out.units("speaker")
-    corpus = fold.held_out.select(speakers <= speakers[: CLIPS + 1].max())
+    speakers = fold.held_out.corpus.units("speaker")
+    corpus = fold.held_out.corpus.select(speakers <= speakers[: CLIPS + 1].max())
     spans = zip(corpus.files, clip_spans(corpus), strict=True)
     return corpus, [next(read_spans(file, [span])).samples for file, span in spans]
 
@@ -87,12 +87,12 @@ def main():
     parser.add_argument("corpus")
     arguments = parser.parse_args()
     fold = read_folds(arguments.data, arguments.corpus)[0]
-    model, (corpus, clips) = fold.train(fold.training), held_out_sample(fold)
+    model, (corpus, clips) = ws.train(fold.training), held_out_sample(fold)
     clean = model.predict(corpus, "speaker").score
     for name, damage in DAMAGE.items():
         with tempfile.TemporaryDirectory() as folder:
             moved = model.predict(damaged(corpus, clips, damage, folder), "speaker").score - clean
-        moved /= ratings(fold.training).std()
+        moved /= ratings(fold.training.corpus).label.std()
         print(f"{name:<26} mean absolute move {moved.abs().mean():.3f}, mean move {moved.mean():+.3f}", flush=True)
 
 
