@@ -283,6 +283,12 @@ def test_every_headline_figure_follows_from_the_table(voices, split):
     assert {name: evaluation.metrics[name].value for name in expected} == pytest.approx(expected)
 
 
+def test_rows_of_another_voice_are_not_lost_audio(voices):
+    voices.loc[1, "task"] = "other voice"
+    evaluation = evaluate(voices, group="site", alpha=0)
+    assert np.isnan(evaluation.predictions.score[1]) and "unusable" not in codes(evaluation)
+
+
 def test_small_groups_are_named_and_other_ratings_are_no_confound(voices):
     voices = voices.assign(Breathiness=voices.label + 1, ward=np.where(voices.index < 4, "ICU", "day"))
     found = evaluate(voices, group="site", alpha=0).to_dict()

@@ -1,6 +1,7 @@
 import json
 import logging
 import sys
+from dataclasses import replace
 
 import pandas as pd
 import pytest
@@ -111,6 +112,18 @@ def test_a_test_set_is_read_with_the_same_options(folder, tmp_path):
     assert run("evaluate", folder / "train.csv", "--test", folder / "test.csv", *options) == 0
     assert json.loads((tmp_path / "r.json").read_text("utf-8"))["speakers"] == 4
     assert run("evaluate", folder / "train.csv", "--test", folder / "train.csv", *options) == 2
+
+
+def test_what_the_reader_noticed_reaches_the_page_and_the_json(evaluation, tmp_path):
+    dataset = evaluation.results.dataset
+    corpus = replace(dataset.corpus, assumptions=("Times are in <b>ms</b>.",), problems=("Two rows are alike.",))
+    dataset = replace(dataset, features=replace(dataset.features, corpus=corpus))
+    noticed = ws.Evaluation(replace(evaluation.results, dataset=dataset))
+    found = noticed.to_dict()
+    assert (found["assumptions"], found["problems"]) == (["Times are in <b>ms</b>."], ["Two rows are alike."])
+    noticed.save(tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert "Times are in &lt;b&gt;ms&lt;/b&gt;." in page and "Two rows are alike." in page
 
 
 def test_no_output_replaces_an_input(evaluation, folder):

@@ -58,6 +58,8 @@ def evaluate(
             held_out = read_data(test, test_ratings, **alike)
         except InputError as error:
             raise InputError(f"In the set of --test, which is read with the same options as DATA: {error}") from error
+        if not held_out.rated.any():
+            raise InputError(f"{held_out.name} has no ratings to test on. Fill in its labels, or give --test-ratings.")
     check_suffix(output, PAGE)
     check_suffix(json, JSON)
     check_suffix(predictions, TABLE)

@@ -89,12 +89,12 @@ def audit_confounds(scored: Scored, tried: list[Covariate], scale: Scale, seed: 
 
 def audit_unusable(dataset: Dataset, dimension: RatedDimension) -> Unusable:
     """A model that cannot score the worst speakers is tested only on the easy ones."""
-    corpus, is_usable = dimension.corpus, dataset.features.usable
-    clips = corpus.clips[["path", "speaker", "label"]].assign(note=dataset.features.notes)[~is_usable]
+    corpus = dimension.corpus
+    clips = corpus.clips[["path", "speaker", "label"]].assign(note=dataset.features.notes)[dataset.is_unusable]
     labels = dimension.trained_scale.encode(corpus.clips.label)
-    is_rated = ~np.isnan(labels) & dataset.is_ever_held_out
+    is_rated = ~np.isnan(labels) & dataset.is_ever_held_out & (dataset.features.usable | dataset.is_unusable)
     units = dataset.units[corpus.rated_per][is_rated]
-    unusable_share = pd.Series(~is_usable[is_rated]).groupby(units).mean().to_numpy()
+    unusable_share = pd.Series(dataset.is_unusable[is_rated]).groupby(units).mean().to_numpy()
     if not unusable_share.std() or dimension.scale.kind == "unordered":
         return Unusable(clips, Estimate())
     first_clips = np.flatnonzero(is_rated)[first_of(units)]

@@ -18,7 +18,7 @@ from weakspeech.errors import InputError
 from weakspeech.evaluation import splits
 from weakspeech.features.duplicates import find_duplicates, tie
 from weakspeech.features.features import Features, measure_stretches
-from weakspeech.features.stretches import find_stretches
+from weakspeech.features.stretches import find_stretches, is_other_voice
 from weakspeech.grouping import first_of
 from weakspeech.pipeline.config import Config
 from weakspeech.pipeline.papers.fit import classifier_config
@@ -62,6 +62,11 @@ class Dataset:
     def rated(self) -> np.ndarray:
         """Whether each clip is usable, and rated on any dimension."""
         return self.corpus.rated & self.features.usable
+
+    @cached_property
+    def is_unusable(self) -> np.ndarray:
+        """The clips that should have been scored and could not be. A row marked as another voice is not one."""
+        return ~self.features.usable & ~is_other_voice(self.corpus)
 
     @property
     def unrated_training_clips(self) -> int:
@@ -182,9 +187,11 @@ def _folds(corpus: Corpus, usable: np.ndarray, people: np.ndarray, group: str | 
 
 def _with_test_set(data: Any, corpus: Corpus, test: Corpus, config: Config) -> Dataset:
     splits.require_known_speakers(test)
-    for part, option in ((corpus, "`ratings=`"), (test, "its rating sheet (`test_ratings=`)")):
+    for part in (corpus, test):
         if part.labels.nunique().max() < 2:
-            raise InputError(f"{part.name} needs at least 2 different ratings. Fill in its labels, or give {option}.")
+            raise InputError(
+                f"{part.name} needs at least 2 different ratings. Fill in its labels, or give its rating sheet."
+            )
     whole = replace(join(corpus, test), rated_per=test.rated_per)
     is_test = np.arange(len(whole)) >= len(corpus)
     people = whole.people()

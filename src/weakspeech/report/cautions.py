@@ -60,7 +60,7 @@ def of_dataset(dataset: Dataset) -> Iterator[Caution]:
     if is_alike.any():
         ids = quoted(speakers[is_alike].unique(), MOST_NAMED)
         yield Caution("alike_ids", f"The ids {ids} look alike, so each was held out with its double, as one person.")
-    if unusable := int((~dataset.features.usable).sum()):
+    if unusable := int(dataset.is_unusable.sum()):
         yield Caution("unusable", f"{count(unusable, 'clip')} could not be used, and no figure here counts them.")
 
 

@@ -112,10 +112,9 @@ class Evaluation:
             table = tables.baseline_table(first)
             if first.scale.cuts:
                 about += f", classes cut at {', '.join(f'{cut:g}' for cut in first.scale.cuts)}"
-        key = "r is the correlation with the ratings" + (
-            ", and UAR the mean share of each class found." if "UAR" in table else "."
-        )
-        notes = [key, summary.pooling_note(first)] if len(results.dimensions) == 1 else []
+        notes = [". ".join(meaning for name, meaning in wording.MEANINGS.items() if name in table) + "."]
+        if len(results.dimensions) == 1:
+            notes.append(summary.pooling_note(first))
         parts = [
             "\n".join(_wrapped(answer.sentence) for answer in overview.answers(results)),
             "\n".join([f"{about}:", table.to_string(), *(_wrapped(note) for note in notes if note)]),

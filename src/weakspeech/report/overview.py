@@ -23,7 +23,7 @@ def answers(results: Results) -> list[Answer]:
         gains = _gains("Against the model as it is, adapting", {own.name: summary.adapting(own) for own in dimensions})
         return [_as_it_is(dimensions), adapted, *apart, gains, _confounds(dimensions)]
     by_rules = {own.name: summary.rules(own, results.dataset.unrated_training_clips) for own in dimensions}
-    gains = _gains("Against the same model without rules, the labels that the rules gave to the audio", by_rules)
+    gains = _gains("Against the same model without rules, labelling the audio by rules", by_rules)
     if all("trusted_only" not in own.baselines for own in dimensions):
         gains = by_rules[dimensions[0].name]  # that no rule took part
     return [_accuracy(dimensions), *apart, gains, _confounds(dimensions)]
@@ -103,7 +103,7 @@ def _as_it_is(dimensions: list[DimensionResults]) -> Answer:
 def _gains(start: str, by_dimension: dict[str, Answer]) -> Answer:
     question = next(iter(by_dimension.values())).question
     clauses = []
-    for tone, effect in (("good", "helped"), ("bad", "did harm"), ("unsure", "made no difference that we can show")):
+    for tone, effect in (("good", "helped"), ("bad", "did harm"), ("unsure", "is not shown to help")):
         if names := [name for name, answer in by_dimension.items() if answer.tone == tone]:
             clauses.append(f"{effect} for {_named(names, len(by_dimension))}")
     tone = _common_tone([answer.tone for answer in by_dimension.values()])

@@ -64,7 +64,7 @@ def accuracy(results: DimensionResults) -> Answer:
         return Answer(ACCURACY, "unsure", f"We cannot tell: it was tested on only {people}, too few for an interval.")
 
     if results.headline == "uar":
-        figure = f"it finds {with_interval(headline, '.0%')} of each class on average, "
+        figure = f"the model finds {with_interval(headline, '.0%')} of each class on average, "
         figure += f"where guessing finds {results.chance:.0%}"
     else:
         correlation = f"a correlation of {with_interval(headline)}, where 1 is perfect and 0 is chance"

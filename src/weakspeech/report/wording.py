@@ -11,6 +11,7 @@ Tone = Literal["good", "unsure", "bad"]
 
 SHORT_NAMES = {"r": "r", "uar": "UAR"}
 PLAIN_NAMES = {"r": "the correlation", "uar": "the mean share of each class found"}
+MEANINGS = {"r": "r is the correlation with the ratings", "UAR": "UAR is the mean share of each class found"}
 BASELINES = {
     "as_it_is": ("The model as it is", "The starting model, with none of these ratings"),
     "from_nothing": ("Trained from nothing", "The same ratings, with no model to start from"),
