@@ -164,8 +164,10 @@ class Priors:
     most_chance_explained: float = 0.3
 
     # --- Change ---
-    # The weights were chosen to make a visit's stretches agree, so new speakers' scatter is this many times as great.
-    repeat_optimism: float = 1.1
+    # The weights were chosen to make a visit's stretches agree, so new speakers' stretches scatter more. The variance
+    # is raised by this share for a tiny corpus, and by half of it where there are this many stretches to compare.
+    repeat_optimism: float = 0.5
+    repeat_comparisons: float = 100
 
     # --- Adapting another model ---
     # How far local ratings lie from its scores: the chance of each case, and the spreads of the offset and the slope.

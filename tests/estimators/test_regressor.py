@@ -57,7 +57,7 @@ def test_repeatability_recovers_the_generators_scatter():
     visits, seconds = np.repeat(np.arange(500), 4), random.choice([1.0, 4, 16], 2000)
     severity = random.uniform(-1.5, 1.5, 500)[visits]
     latent = severity + random.normal(size=2000) * np.sqrt(0.04 * np.exp(0.5 * severity) * np.sqrt(4 / seconds))
-    found = fit_repeatability(latent, seconds, visits, optimism=1)
+    found = fit_repeatability(latent, seconds, visits, ws.Priors())
     assert (found.stretch_variance, found.trend) == (pytest.approx(0.04, rel=0.25), pytest.approx(0.5, abs=0.12))
 
     def deviation(seconds):
@@ -65,7 +65,7 @@ def test_repeatability_recovers_the_generators_scatter():
 
     assert deviation([4.0] * 4) == pytest.approx(deviation([4.0]) / 2)
     assert deviation([16.0]) < deviation([4.0])
-    assert fit_repeatability(latent[::4], seconds[::4], visits[::4], optimism=1) is None
+    assert fit_repeatability(latent[::4], seconds[::4], visits[::4], ws.Priors()) is None
 
 
 def test_day_to_day_variation_is_what_repeats_show_beyond_sampling():

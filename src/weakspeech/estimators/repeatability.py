@@ -36,16 +36,13 @@ class Repeatability:
 
 
 def fit_repeatability(
-    latent: np.ndarray, seconds: np.ndarray, sessions: np.ndarray, optimism: float
+    latent: np.ndarray, seconds: np.ndarray, sessions: np.ndarray, priors: Priors
 ) -> Repeatability | None:
-    """From the scatter of the stretches within each of `sessions`, such as one visit's sentences.
-
-    The weights were chosen to make those very stretches agree. `optimism` is how many times greater their variance is
-    for new speakers.
-    """
+    """From the scatter of the stretches within each of `sessions`, such as one visit's sentences."""
     sessions = renumber(sessions)
     sizes = np.bincount(sessions)[sessions]
-    if len(sessions) - (sessions.max() + 1) < FEWEST_COMPARISONS:
+    comparisons = len(sessions) - (sessions.max() + 1)
+    if comparisons < FEWEST_COMPARISONS:
         return None
     rows = sizes > 1
     start = Repeatability(1.0, 0.0, float(f"{np.median(seconds):.2g}"))
@@ -59,6 +56,7 @@ def fit_repeatability(
     for _ in range(STEPS):
         gradient = inputs.T @ (squares / np.exp(inputs @ weights) - 1) - ridge @ weights
         weights += np.linalg.solve(inputs.T @ inputs + ridge, gradient).clip(-1, 1)
+    optimism = 1 + priors.repeat_optimism / (1 + comparisons / priors.repeat_comparisons)
     return replace(start, stretch_variance=float(optimism * np.exp(weights[0])), trend=float(weights[1]))
 
 

@@ -37,7 +37,7 @@ def build_readout(
         stretches_a_rating=float(1 / np.mean(1 / sizes)),
         stretch_variance=float(within_unit @ within_unit / max(len(latent) - len(sizes), 1)),
         shared_error=1.0,
-        repeatability=fit_repeatability(latent, features.seconds, sessions, priors.repeat_optimism),
+        repeatability=fit_repeatability(latent, features.seconds, sessions, priors),
     )
 
 
