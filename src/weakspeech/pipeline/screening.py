@@ -14,9 +14,10 @@ from weakspeech.pipeline.card import Card
 
 KIND_NAMES = {VOWEL: "held vowels", SPEECH: "speech", REPETITION: "syllable repetition"}
 CLIPPED = "heavily clipped, which moves the score: record again at a lower level"
-# A task that was guessed from the sound may be wrong, as a broken vowel sounds like syllables. So such a stretch is
-# left out only if it also lies this many spreads past the usual novelty.
-GUESSED_KIND_NOVELTY = 2
+# A task that was guessed from the sound may be wrong, as a broken vowel sounds like a few syllables. So such a stretch
+# is left out only if it also lies this many spreads past the usual novelty, with an encoder and without one.
+GUESSED_KIND_NOVELTY = {True: 4, False: 2}
+FEWEST_SYLLABLES = 4  # and only if, as speech, it has this many
 # An accent or a disorder also lowers the odds of the model's language. Another language lowers their logarithm by more
 # than this on average, and by twice this in a lone stretch. It gets a note and not a blank, as the two overlap.
 FOREIGN_LOG_ODDS = 1.5
@@ -28,15 +29,24 @@ def unjudged(features: Features, card: Card, novelty: np.ndarray) -> np.ndarray:
     heard = card.trained_on.kinds
     if not heard:
         return reasons
-    tasks, prompts = features.stretches.clips.task, features.stretches.clips.text
-    is_stated = np.array([bool(stated_kind(task)) for task in tasks], bool)
-    is_read = (prompts != "").to_numpy() & (features.kinds == SPEECH)
-    is_sure = is_stated | is_read | (novelty > GUESSED_KIND_NOVELTY)
+    is_sure = _is_kind_sure(features, novelty > GUESSED_KIND_NOVELTY[card.encoder is not None])
     heard_names = " and ".join(KIND_NAMES[kind] for kind in heard)
     for kind in KIND_NAMES.keys() - set(heard):
         is_unheard = is_sure & (features.kinds == kind) & (reasons == "")
         reasons[is_unheard] = f"{KIND_NAMES[kind]}, where the model has heard only {heard_names}"
     return reasons
+
+
+def _is_kind_sure(features: Features, is_novel: np.ndarray) -> np.ndarray:
+    """Whether each stretch's kind was stated, or is borne out by its prompt or by the model's surprise."""
+    clips, table = features.stretches.clips, features.measures.table
+    is_stated = np.array([bool(stated_kind(task)) for task in clips.task], bool)
+    prompt_words = clips.text.str.split().str.len().to_numpy()
+    is_long = (table.syllable_rate_hz * table.speech_s).round().to_numpy() >= FEWEST_SYLLABLES
+    # A word that is said very slowly sounds like a held vowel, so a prompt speaks against that guess.
+    is_sure_vowel = is_novel & (prompt_words == 0)
+    is_sure_speech = (is_novel & is_long) | (prompt_words > 1)
+    return is_stated | np.where(features.kinds == VOWEL, is_sure_vowel, is_sure_speech)
 
 
 def doubts(features: Features) -> np.ndarray:
