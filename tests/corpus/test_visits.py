@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import weakspeech as ws
-from weakspeech.corpus.visits import order_visits, with_visits
+from weakspeech.corpus.visits import order_visits, study_visits, with_dated_visits, with_visits
 from weakspeech.corpus.visits.order import CONTRADICTION, UNCLEAR_DATES, UNNAMED_VISIT
 
 
@@ -120,3 +120,21 @@ def test_a_stated_order_wins_and_survives_selection():
 def test_a_stated_order_must_be_whole(visits, message):
     with pytest.raises(ws.InputError, match=message):
         with_visits(corpus_of(["a", "b"]), visits)
+
+
+def test_with_no_visit_names_each_day_is_a_visit_and_can_be_listed():
+    corpus = corpus_of(["", "", ""], date=["01/02/2024 09:00", "02/01/2024 10:00", "01/02/2024 09:05"])
+    assert order_visits(with_dated_visits(corpus)).doubt.tolist() == [UNCLEAR_DATES] * 2
+    stated = with_visits(corpus, ["02/01/2024", "01/02/2024"])
+    assert order_visits(with_dated_visits(stated)).position.tolist() == [1, 0]
+
+
+def test_a_study_lines_visits_up_by_name_unless_their_orders_conflict():
+    names = ["baseline", "week6", "baseline", "week4", "week4", "week6", "baseline"]
+    places = study_visits(order_visits(corpus_of(names, list("aabbccd"))))
+    assert places.categories.tolist() == ["baseline", "week4", "week6"]
+    assert places.codes.tolist() == [0, 2, 0, 1, -1, -1, -1]
+
+    dates = ["2024-01-01", "2024-02-01", "2024-02-01", "2024-01-01"]
+    crossover = corpus_of(["on", "off"] * 2, list("aabb"), date=dates)
+    assert study_visits(order_visits(crossover)).tolist() == ["visit 1", "visit 2", "visit 2", "visit 1"]

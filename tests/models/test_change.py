@@ -12,10 +12,10 @@ NAN = np.nan
 DIMENSION = Dimension("severity", None, "worse", ratings=20, rated_speakers=20, repeated_visits=True)
 
 
-def changed(score, position, repeat_sd=1.0, speaker=None, kinds=None, **dimension):
+def changed(score, position, repeat_sd=1.0, speaker=None, kinds=None, reliability=1.0, **dimension):
     blank = np.full(len(score), "", object)
     order = VisitOrder(np.array(speaker or [0] * len(score)), blank, blank, np.array(position, float), blank)
-    table = pd.DataFrame({"score": score, "reliability": 1.0, "repeat_sd": repeat_sd, "note": ""})
+    table = pd.DataFrame({"score": score, "reliability": reliability, "repeat_sd": repeat_sd, "note": ""})
     kinds = np.array(kinds or [[True]] * len(score), bool)
     return change.add_change(table, replace(DIMENSION, **dimension), order, kinds)
 
@@ -45,6 +45,7 @@ def test_a_later_visit_does_not_stand_in_for_a_first_with_no_score():
     [
         ({"knows": False}, change.NO_THRESHOLD, False),
         ({"repeat_sd": NAN}, change.NO_THRESHOLD, False),
+        ({"reliability": [0.0, 0.7]}, change.NOT_RELIABLE, False),
         ({"kinds": [[1, 0], [0, 1]]}, change.NO_SHARED_TASK, False),
         ({"kinds": [[1, 1], [0, 1]]}, change.OTHER_TASKS, True),
         ({"repeated_visits": False}, change.SAME_DAY_ONLY, True),

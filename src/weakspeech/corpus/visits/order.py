@@ -56,7 +56,8 @@ def with_visits(corpus: Corpus, visits: Sequence[str] | None) -> Corpus:
     if not names or len(folded - {""}) < len(names):
         raise InputError(f"`visits=` needs different names, none of them blank. It has {quoted(names) or 'none'}.")
 
-    named = corpus.clips[(corpus.clips.speaker != "") & (corpus.clips.visit != "")]
+    clips = with_dated_visits(corpus).clips
+    named = clips[(clips.speaker != "") & (clips.visit != "")]
     if named.empty:
         raise InputError(
             f"`visits=` orders each speaker's visits, but {corpus.name} names none. "

@@ -45,7 +45,7 @@ def render_scores(model: Model, patients: Sequence[Patient], study: Study) -> st
     }
     pages = render("scores/patients.html", chart=chart, page_break=PAGE_BREAK, **shared).split(PAGE_BREAK)[:-1]
     is_packed = len(pages) > MOST_UNPACKED
-    sections = [_study_section(study, scale) for scale in study.shown_scales] if len(patients) > 1 else []
+    sections = [_study_section(study, scale) for scale in study.shown_scales if study.means(scale).speakers.max() > 1]
     return render(
         "scores/scores.html",
         pages=[] if is_packed else pages,
@@ -59,16 +59,17 @@ def render_scores(model: Model, patients: Sequence[Patient], study: Study) -> st
     )
 
 
-def _answers(patients: Sequence[Patient], study: Study) -> dict[str, str]:
+def _answers(patients: Sequence[Patient], study: Study) -> dict[str, list[str]]:
     """The opening sentences, by their questions. They speak of the first dimension whose change can be shown."""
     scale = (study.shown_scales or study.scales)[0]
     courses = [patient.courses[study.scales.index(scale)] for patient in patients]
-    changed = " ".join(filter(None, [sentences.who_changed(courses), sentences.who_was_not_judged(courses)]))
-    answers = {"Who changed?": changed}
+    changed, left_out = sentences.who_changed(courses), sentences.who_was_not_judged(courses)
+    said = [changed, sentences.BY_CHANCE, left_out] if changed else [left_out]
+    answers = {"Who changed?": list(filter(None, said))}
     if study.shown_scales:
         means = study.means(scale)
         (overall,) = means[(means.group == ALL) & (means.visit == LATEST)].itertuples()
-        answers["Did the group change?"] = sentences.mean_change(overall, scale)
+        answers["Did the group change?"] = [sentences.mean_change(overall, scale)]
     return answers
 
 

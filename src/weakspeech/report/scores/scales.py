@@ -29,19 +29,21 @@ class ShownScale:
 
     @property
     def title(self) -> str:
-        return "Score" if self.dimension.name == UNNAMED else capitalised(self.dimension.name)
+        if self.dimension.name != UNNAMED:
+            return capitalised(self.dimension.name)
+        return "Class" if self.dimension.scale.kind == "unordered" else "Score"
 
     @cached_property
     def spec(self) -> str:
         """The format of a score."""
-        return places((self.high - self.low) / 4)
+        return places((self.high - self.low) / 2)
 
     @cached_property
     def description(self) -> str:
         """What the numbers are."""
         dimension, scale = self.dimension, self.dimension.scale
         if not self.has_scores:
-            return "classes" if scale.classes else ""
+            return ""
         if scale.kind == "ordered":
             numbers = ", ".join(f"{number} is {name}" for number, name in enumerate(scale.classes))
         elif not dimension.ratings:

@@ -18,7 +18,8 @@ NO_SCORES = "the model gives classes and no score"
 DOES_NOT_KNOW = "the model did little better than guessing"
 NO_FIRST_SCORE = "the first visit has no score"
 NO_LATER_SCORE = "no later visit has a score"
-NO_THRESHOLD = "change cannot be told from chance"
+NO_THRESHOLD = "how far chance would move the score is not known"
+BY_CHANCE = "Chance alone would mark about 1 unchanged patient in 20."
 
 
 def who_changed(courses: Sequence[Course]) -> str:
@@ -31,10 +32,9 @@ def who_changed(courses: Sequence[Course]) -> str:
     kinds = [Verdict.IMPROVED, Verdict.WORSENED] if scale.dimension.higher else [Verdict.CHANGED]
     counts = " and ".join(f"{verdicts[kind] or 'none'} {kind}" for kind in kinds)
     subject = "" if scale.dimension.name == UNNAMED else f" in {scale.name}"
-    sentence = f"Of {count(judged, 'patient')} compared with their first visit, {counts}{subject} beyond chance."
-    if unclear := verdicts[Verdict.UNCLEAR]:
-        sentence += f" {unclear:,} showed no clear change."
-    return f"{sentence} Chance alone would mark about 1 unchanged patient in 20."
+    sentence = f"Of {count(judged, 'patient')} compared with their first visit, {counts}{subject} beyond chance"
+    unclear = verdicts[Verdict.UNCLEAR]
+    return f"{sentence}; {unclear:,} showed no clear change." if unclear else f"{sentence}."
 
 
 def who_was_not_judged(courses: Sequence[Course]) -> str:

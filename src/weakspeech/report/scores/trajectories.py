@@ -1,10 +1,11 @@
 """The figure for a paper: each speaker's course as a thin line, and the means with their intervals."""
 
+import math
 import warnings
 from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import matplotlib
 import numpy as np
@@ -18,7 +19,7 @@ from weakspeech.errors import InputError
 from weakspeech.files import StrPath, atomic, check_output
 from weakspeech.report.figures import BLUE, GREY, ORANGE, SIZE_INCHES, STYLE, data_url, tick_labels
 from weakspeech.report.scores.scales import ShownScale
-from weakspeech.report.scores.study import ALL, LATEST, Study
+from weakspeech.report.scores.study import ALL, FEWEST_SPEAKERS, LATEST, Study
 from weakspeech.suffixes import Format, check_suffix
 
 Quantity = Literal["score", "change"]
@@ -74,23 +75,26 @@ def draw_trajectories(axes: Axes, study: Study, scale: ShownScale, quantity: Qua
     if not 1 < len(groups) <= len(GROUP_STYLES):
         groups = [ALL]
 
-    offsets = GROUP_OFFSET * (np.arange(len(groups)) - (len(groups) - 1) / 2)
     handles, labels = [], []
-    for group, name, offset, (colour, marker) in zip(
-        groups, tick_labels(groups, 20), offsets, GROUP_STYLES, strict=False
-    ):
+    for number, (group, name) in enumerate(zip(groups, tick_labels(groups, width=20), strict=True)):
+        colour, marker = GROUP_STYLES[number]
         speakers = compared if group == ALL else compared[compared.group == group]
         if compared.speaker.nunique() <= MOST_LINES:
             lines = [_line(own, places, quantity) for _, own in speakers.groupby("speaker")]
             axes.add_collection(LineCollection(lines, colors=colour, linewidths=0.6, alpha=0.3))
+
         own_means = means[means.group == group]
         x, mean = _line(own_means, places, quantity).T
+        x += GROUP_OFFSET * (number - (len(groups) - 1) / 2)
         margin = own_means[f"{quantity}_upper"].to_numpy() - mean
-        handles.append(axes.errorbar(x + offset, mean, margin, color=colour, marker=marker, markersize=5, capsize=3))
+        is_few = own_means.speakers.to_numpy() < FEWEST_SPEAKERS
+        style: dict[str, Any] = {"color": colour, "marker": marker, "markersize": 5}
+        axes.plot(x[is_few], mean[is_few], linestyle="", markerfacecolor="white", **style)
+        handles.append(axes.errorbar(x[~is_few], mean[~is_few], margin[~is_few], capsize=3, **style))
         labels.append(f"{'All' if group == ALL else name} (n = {speakers.speaker.nunique():,})")
 
     axes.legend(handles, labels, loc="lower left", bbox_to_anchor=(0, 1), ncols=2, borderaxespad=0, columnspacing=1)
-    every = -(-len(visits) // MOST_LABELS) or 1
+    every = max(math.ceil(len(visits) / MOST_LABELS), 1)
     axes.set_xticks(range(0, len(visits), every), tick_labels(visits[::every], width=10))
     axes.set_xlim(-0.3, len(visits) - 0.7)
     _label_values(axes, scale, quantity)
@@ -98,7 +102,7 @@ def draw_trajectories(axes: Axes, study: Study, scale: ShownScale, quantity: Qua
 
 def _line(rows: pd.DataFrame, places: dict[str, int], quantity: Quantity) -> np.ndarray:
     """(visits, 2): each visit's place and value. The first visit has no change, and is drawn at zero."""
-    return np.column_stack([[places[visit] for visit in rows.visit], rows[quantity].fillna(0)])
+    return np.column_stack([[places[visit] for visit in rows.visit], rows[quantity].fillna(0)]).astype(float)
 
 
 def _label_values(axes: Axes, scale: ShownScale, quantity: Quantity) -> None:
