@@ -1,6 +1,7 @@
 """Each patient's visits in time order, with all that their page shows."""
 
 import math
+from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -23,7 +24,7 @@ from weakspeech.report.scores.scales import ShownScale
 from weakspeech.report.scores.study import Study
 from weakspeech.report.scores.verdicts import Verdict, judge
 
-MOST_MEASURED = 6  # visits whose measures fit side by side on paper: the first, and the latest five
+MOST_LATER_MEASURED = 5  # visits whose measures fit on paper beside the first visit's
 RECORDED = {"vowel_s": "held vowels", "speech_s": "speech", "repetition_s": "repeated syllables"}
 # The page says these once, and not beside each visit.
 OF_THE_MODEL = {DOES_NOT_KNOW, UNVALIDATED, change.NO_THRESHOLD, change.SAME_DAY_ONLY}
@@ -97,15 +98,11 @@ class Patient:
     measured: list[Visit]  # the visits that `measures` has a value for
     measures: dict[str, list[MeasureRow]]
 
-    @property
-    def verdicts(self) -> list[Verdict]:
-        """The latest on each dimension."""
-        return [course.latest.verdict for course in self.courses]
-
-    @property
+    @cached_property
     def results(self) -> list[Verdict]:
         """Each verdict beyond chance or, with none, the one that stands for the rest."""
-        found = [verdict for verdict in Verdict if verdict in self.verdicts]
+        latest = {course.latest.verdict for course in self.courses}
+        found = [verdict for verdict in Verdict if verdict in latest]
         return [verdict for verdict in found if verdict.is_beyond_chance] or found[:1]
 
     @property
@@ -128,7 +125,8 @@ def describe_patients(scoring: Scoring, features: Features, study: Study, comput
     in_time_order = study.order.in_time_order
     for speaker, own in pd.Series(in_time_order).groupby(study.order.speaker[in_time_order]):
         rows = own.tolist()
-        measured = rows[:1] + rows[1:][1 - MOST_MEASURED :]
+        first, *later = rows
+        measured = [first, *later[-MOST_LATER_MEASURED:]]
         patient = Patient(
             name=names[speaker],
             group="" if study.groups is None else study.groups[speaker],
@@ -153,14 +151,12 @@ def _describe_visits(
     for row, notes in enumerate(zip(*(estimates.note for estimates in study.estimates), strict=True)):
         parts = dict.fromkeys(part for note in notes for part in note.split("; ") if part)
         own_notes = [part for part in parts if part not in OF_THE_MODEL and change.HOW_TO_ORDER not in part]
-        lengths = [
-            f"{measures[row][name]:.0f} s of {task}" for name, task in RECORDED.items() if measures[row][name] > 0
-        ]
+        seconds = {task: measures[row][column] for column, task in RECORDED.items()}
         visit = Visit(
             name=order.name[row],
             date="" if is_date(order.name[row]) else order.date[row],
             doubt=order.doubt[row],
-            recorded=", ".join(lengths),
+            recorded=", ".join(f"{length:.1f} s of {task}" for task, length in seconds.items() if length > 0),
             notes=own_notes,
             is_doubtful=bool(doubted[row]) or UNFAMILIAR in parts,
             words=words.get(row),
@@ -170,10 +166,18 @@ def _describe_visits(
 
 
 def score_of(visit: Visit, row: dict[str, Any], scale: ShownScale) -> Score:
-    value, lower, upper, reliability, moved, detectable = (
-        row.get(name, math.nan) for name in ("score", "lower", "upper", "reliability", "change", "detectable_change")
-    )
+    """From a row of `Scoring.changes`, which lacks the columns that the model cannot give."""
+    numbers = defaultdict(lambda: math.nan, row)
     prediction = row["prediction"] if isinstance(row.get("prediction"), str) else ""
-    verdict = judge(moved, detectable, scale.dimension.higher)
-    probability = row[f"p_{prediction}"] if prediction else math.nan
-    return Score(visit, value, lower, upper, reliability, moved, detectable, verdict, prediction, probability)
+    return Score(
+        visit,
+        value=numbers["score"],
+        lower=numbers["lower"],
+        upper=numbers["upper"],
+        reliability=numbers["reliability"],
+        change=numbers["change"],
+        detectable=numbers["detectable_change"],
+        verdict=judge(numbers["change"], numbers["detectable_change"], scale.dimension.higher),
+        prediction=prediction,
+        probability=numbers[f"p_{prediction}"] if prediction else math.nan,
+    )

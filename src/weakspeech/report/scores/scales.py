@@ -38,6 +38,11 @@ class ShownScale:
         """The format of a score."""
         return places((self.high - self.low) / 2)
 
+    @property
+    def finer_spec(self) -> str:
+        """With two more decimals."""
+        return places((self.high - self.low) / 200)
+
     @cached_property
     def description(self) -> str:
         """What the numbers are."""

@@ -72,7 +72,8 @@ def mean_verdict(means: Any, scale: ShownScale) -> Verdict:
 
 def mean_change(means: Any, scale: ShownScale) -> str:
     """`means` is the study's row for all speakers' latest visits."""
-    signed = "+" + _telling_apart(0, min(abs(means.change_lower), abs(means.change_upper)), scale.spec)
+    nearest_zero = min(abs(means.change_lower), abs(means.change_upper))
+    signed = "+" + _telling_apart(0, nearest_zero, scale)
     start = f"From first visit to latest, the mean change in {scale.name} was {means.change:{signed}}"
     verdict = mean_verdict(means, scale)
     if verdict == Verdict.NOT_JUDGED:
@@ -103,9 +104,9 @@ def patient_summary(patient: Patient) -> list[tuple[Verdict, str]]:
             sentences.append((verdict, f"No clear change in {names} {span}{_figures(courses)}."))
         else:
             sentences.append((verdict, f"{capitalised(names)} {verdict} beyond chance {span}{_figures(courses)}."))
-    compared = [course.latest.visit for course in patient.courses if not why_not_judged(course)]
-    last = [visit for visit in patient.visits if not visit.doubt][-1] if compared else None
-    if last and last not in compared:
+    judged = [course for course in patient.courses if not why_not_judged(course)]
+    if judged and all(course.latest is not course.placed[-1] for course in judged):
+        last = judged[0].placed[-1].visit
         sentences.append((Verdict.NOT_JUDGED, f"The latest visit, {last.name}, could not be compared. See its notes."))
     return sorted(sentences, key=lambda pair: list(Verdict).index(pair[0]))
 
@@ -114,15 +115,15 @@ def _figures(courses: Sequence[Course]) -> str:
     if len(courses) > 1:
         return ""
     first, latest = courses[0].scores[0], courses[0].latest
-    spec = _telling_apart(abs(latest.change), latest.detectable, courses[0].scale.spec)
+    spec = _telling_apart(abs(latest.change), latest.detectable, courses[0].scale)
     moved = f"{first.value:{spec}} to {latest.value:{spec}}, a change of {latest.change:+{spec}}"
     return f": {moved}, where chance explains up to {latest.detectable:{spec}}"
 
 
-def _telling_apart(one: float, other: float, spec: str) -> str:
+def _telling_apart(one: float, other: float, scale: ShownScale) -> str:
     """The format, with two more decimals if the figures that a verdict rests on would otherwise look equal."""
-    looks_equal = not math.isnan(other) and format(one, spec) == format(other, spec)
-    return f"z.{int(spec[2:-1]) + 2}f" if looks_equal else spec
+    looks_equal = not math.isnan(other) and format(one, scale.spec) == format(other, scale.spec)
+    return scale.finer_spec if looks_equal else scale.spec
 
 
 def _one_visit(patient: Patient) -> str:
