@@ -10,9 +10,11 @@ import numpy as np
 
 from weakspeech.features.features import Features
 from weakspeech.features.kinds import REPETITION, SPEECH, VOWEL
-from weakspeech.features.words import Word, prompt_clarity
+from weakspeech.features.words import prompt_clarity
 from weakspeech.pipeline.card import Card
 from weakspeech.rules.rule import Higher
+
+Word = tuple[str, float]  # as it is written, and its clarity
 
 MOST_WORDS = 5  # for a visit
 CLEAR = 0.9  # a word of this clarity is not listed, even if it is the visit's least clear

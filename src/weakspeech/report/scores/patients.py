@@ -13,13 +13,12 @@ from weakspeech.corpus.visits.dates import is_date
 from weakspeech.devices import Compute
 from weakspeech.features.features import Features
 from weakspeech.features.unit_measures import unit_measures
-from weakspeech.features.words import Word
 from weakspeech.grouping import first_of
 from weakspeech.pipeline import change
 from weakspeech.pipeline.card import DOES_NOT_KNOW, UNVALIDATED
 from weakspeech.pipeline.scoring import UNFAMILIAR, Scoring
 from weakspeech.pipeline.screening import is_another_language
-from weakspeech.report.scores.measures import MEASURES, MeasureRow, least_clear_words, measure_rows
+from weakspeech.report.scores.measures import MEASURES, MeasureRow, Word, least_clear_words, measure_rows
 from weakspeech.report.scores.scales import ShownScale
 from weakspeech.report.scores.study import Study
 from weakspeech.report.scores.verdicts import Verdict, judge
