@@ -89,7 +89,8 @@ def build(name, data):
     summary = pd.concat(
         {title: own.groupby("dimension", sort=False).apply(figures) for title, own in tables.items()}, axis=1
     )
-    print(f"{name}\n{summary.assign(widening=factors).round(3).to_string()}")
+    summary["unseen sites", "widening"] = factors
+    print(f"{name}\n{summary.round(3).to_string()}")
     print(by_site.groupby(["dimension", "group"], sort=False).apply(figures).unstack().round(3).to_string(), flush=True)
 
     model = widened(ws.train(features, higher=higher), factors)
