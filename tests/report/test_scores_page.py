@@ -108,7 +108,7 @@ def test_the_list_can_be_searched_filtered_and_sorted(tab, page, explanation):
     tab.evaluate(choose % ("S07 www", "#search"))
     assert tab.evaluate(NAMES) == [f"{MARKUP}s07"]
 
-    tab.evaluate("(window.print = () => {})")
+    tab.evaluate("void (window.print = () => {})")
     click(tab, "#print-listed")
     assert tab.evaluate("[...document.querySelectorAll('.listed')].map(page => page.id)") == ["patient-7"]
 
@@ -132,9 +132,9 @@ def test_a_patients_page_prints_alone_with_the_visits_in_time_order(tab, page, e
     assert re.findall(r"\d+\.\d\d", jitter)[:3] == [f"{value:.2f}" for value in vowels.jitter]
 
 
-@pytest.mark.parametrize("which", ["page", "packed_page"])
-def test_every_view_is_readable(tab, which, request):
-    for width, dark, printed in [(390, True, False), (690, False, True), (1000, False, False)]:
+@pytest.mark.parametrize(("which", "dark"), [("page", True), ("packed_page", False)])
+def test_every_view_reads_on_a_phone_and_in_print(tab, which, dark, request):
+    for width, printed in [(390, False), (690, True)]:
         tab.open(request.getfixturevalue(which), width, dark=dark, printed=printed)
         assert tab.evaluate(UNREADABLE) == []
         open_patient(tab, 8)

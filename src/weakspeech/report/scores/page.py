@@ -64,7 +64,8 @@ def _answers(patients: Sequence[Patient], study: Study) -> dict[str, list[str]]:
     scale = (study.shown_scales or study.scales)[0]
     courses = [patient.courses[study.scales.index(scale)] for patient in patients]
     changed, left_out = sentences.who_changed(courses), sentences.who_was_not_judged(courses)
-    said = [changed, sentences.BY_CHANCE, left_out] if changed else [left_out]
+    by_chance = sentences.BY_CHANCE + (" on each dimension." if len(study.scales) > 1 else ".")
+    said = [changed, by_chance, left_out] if changed else [left_out]
     answers = {"Who changed?": list(filter(None, said))}
     if study.shown_scales:
         means = study.means(scale)

@@ -19,7 +19,7 @@ DOES_NOT_KNOW = "the model did little better than guessing"
 NO_FIRST_SCORE = "the first visit has no score"
 NO_LATER_SCORE = "no later visit has a score"
 NO_THRESHOLD = "how far chance would move the score is not known"
-BY_CHANCE = "Chance alone would mark about 1 unchanged patient in 20."
+BY_CHANCE = "Chance alone would mark about 1 unchanged patient in 20"
 
 
 def who_changed(courses: Sequence[Course]) -> str:
