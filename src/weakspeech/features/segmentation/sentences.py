@@ -30,7 +30,7 @@ def _group(sounds: list[Extent]) -> list[Extent]:
     pauses_s = [math.inf, *((later[0] - earlier[1]) / FRAME_RATE for earlier, later in pairwise(sounds))]
     cut_costs = [_cut_cost(pause_s) for pause_s in pauses_s]  # before each sound
     for last in range(len(sounds)):
-        options = []
+        options: list[tuple[float, int]] = []
         for opener in range(last, -1, -1):
             length_s = (sounds[last][1] - sounds[opener][0]) / FRAME_RATE
             if length_s > LONGEST_S and options:

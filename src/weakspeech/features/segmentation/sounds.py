@@ -60,7 +60,7 @@ def find_sounds(frames: Frames) -> list[Extent]:
         if is_click or (group.level_db.max() > faintest_cough_db and _is_cough(group, own)):
             strong[first:stop] = False
 
-    near_strong = windows(strong, in_frames(CLOSURE_S)).any(axis=1)
+    near_strong = windows(strong, in_frames(CLOSURE_S)).max(axis=1)
     return [
         (first, stop)
         for first, stop in sounds

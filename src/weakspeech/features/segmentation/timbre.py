@@ -41,7 +41,7 @@ def vocal_tract(frames: Frames, pitch_hz: float) -> np.ndarray:
     """
     kept = pitch_hz < EVEN_HZ
     harmonics_coefficient = 2 * np.ptp(EVEN_HZ[kept]) / pitch_hz
-    count = min(np.count_nonzero(kept) - 1, int(0.75 * harmonics_coefficient))
+    count = min(int(kept.sum()) - 1, int(0.75 * harmonics_coefficient))
     return np.concatenate([cepstra(_floored_db(part.even_power)[:, kept], count) for part in frames.by_minute()])
 
 
