@@ -115,14 +115,15 @@ def test_processes_give_the_threads_results_and_do_not_run_the_script_again(voic
     script = tmp_path / "script.py"
     script.write_text(
         "import sys, weakspeech as ws\n"
-        "from weakspeech.features import scheduling\n"
+        "from weakspeech.features import clip_work, scheduling\n"
         "scheduling.PROCESS_CLIPS = 1\n"
+        "clip_work._analyse = None  # so that it can run only in other processes\n"
         "table = ws.measure(ws.read(sys.argv[1]).select(range(4)), encoder='none', compute=ws.Compute(jobs=2))\n"
-        "print('numba' in sys.modules, table.cpps_db.tolist())\n"
+        "print(table.cpps_db.tolist())\n"
     )
     printed = subprocess.check_output([sys.executable, script, voices.new], text=True)
     ws.clear_cache()
-    assert printed == f"False {ws.measure(ws.read(voices.new).select(range(4)), encoder='none').cpps_db.tolist()}\n"
+    assert printed == f"{ws.measure(ws.read(voices.new).select(range(4)), encoder='none').cpps_db.tolist()}\n"
 
 
 @given(st.lists(st.integers(1, 150), min_size=1, max_size=6), st.integers(1, 16))
