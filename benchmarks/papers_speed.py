@@ -15,7 +15,7 @@ from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_limits
 from torch import nn
 
-from weakspeech import LabelModel, ReliabilityAwareClassifier
+from weakspeech import ReliabilityAwareClassifier
 from weakspeech.estimators.cnn.training import Schedule, train_cnn
 from weakspeech.features.mel_cepstrum import mel_cepstrum
 
@@ -63,17 +63,14 @@ def cnn(rng: np.random.Generator) -> None:
         print(f"  batched, {name}: {ours:.2f} s, {plain / ours:.1f} times as fast")
 
 
-def others(rng: np.random.Generator) -> None:
+def cepstra(rng: np.random.Generator) -> None:
     pulses = (np.arange(60 * 16_000) % 130 == 0) + 0.01 * rng.normal(size=60 * 16_000)
     vowel = lfilter([0.1], [1, -1.8, 0.9], pulses).astype(np.float32)
     print(f"Mel-cepstra: {60 * cpu_seconds(lambda: mel_cepstrum(vowel)):.1f} s for an hour of audio")
-    for rows in (2000, 100_000):
-        votes = rng.normal(size=(rows, 1)) + rng.normal(size=(rows, 20))
-        print(f"Label model, {rows:,} x 20: {1000 * cpu_seconds(partial(LabelModel().fit, votes)):.0f} ms")
 
 
 if __name__ == "__main__":
     torch.set_num_threads(1)
     with threadpool_limits(1):
-        for benchmark in (reliability, cnn, others):
+        for benchmark in (reliability, cnn, cepstra):
             benchmark(np.random.default_rng(0))

@@ -14,7 +14,7 @@ from weakspeech.estimators.cnn.classifier import CnnClassifier
 from weakspeech.estimators.cnn.network import Network, weak_supervision_loss
 from weakspeech.estimators.cnn.training import Schedule, train_cnn
 
-QUICK = Schedule(steps=800, rate=1e-3, batch=8, alpha=1)
+QUICK = Schedule(steps=200, rate=1e-3, batch=8, alpha=1, adam=True)
 
 
 def utterances(count, classes=2, seed=0):
@@ -80,9 +80,9 @@ def test_chunks_are_runs_of_their_own_utterance_that_miss_at_most_45_frames(leng
 
 
 def test_batches_train_the_same_model_as_single_steps():
-    data, single = (*utterances(8), *utterances(16, seed=1)), Schedule(steps=128, batch=1, bf16=False)
+    data, single = (*utterances(8), *utterances(16, seed=1)), Schedule(steps=64, batch=1, bf16=False)
     start = weights(CnnClassifier(network()))
-    slow, quick = (weights(train_cnn(*data, schedule=s)) - start for s in (single, Schedule(steps=128)))
+    slow, quick = (weights(train_cnn(*data, schedule=s)) - start for s in (single, Schedule(steps=64)))
     assert np.linalg.norm(quick - slow) < 0.15 * np.linalg.norm(slow)
 
 

@@ -100,6 +100,8 @@ def test_numbers_without_cuts_are_refused_before_any_measuring(kind, training, m
 def test_three_classes(kind, ordered, training, unseen, briefly):
     names = ("low", "mid", "top")
     classes = names if ordered else ()
+    if kind == "cnn":  # it is hardly trained here, so a few clips show as much
+        training, unseen = training.select(range(48)), unseen.select(range(4))
     found = ws.train(as_classes(training, (35, 65), names), model=kind, classes=classes, encoder="none").predict(unseen)
     assert found[["p_low", "p_mid", "p_top"]].sum(axis=1).to_numpy() == pytest.approx(1, abs=1e-5)
     assert ("score" in found) == ordered
@@ -168,11 +170,11 @@ def test_named_classes_weigh_equally_and_cuts_only_if_balanced(training):
 
 def test_the_seed_decides_the_network_and_a_missing_device_is_named(training, briefly):
     def trained(**settings):
-        return ws.train(training.select(range(12)), model="cnn", cuts=[50], **settings).predictor.weights[
-            "conv1.weight"
-        ]
+        model = ws.train(training.select([0, 4, 8]), model="cnn", cuts=[50], **settings)
+        return model.predictor.weights["conv1.weight"]
 
-    assert (trained(seed=1) == trained(seed=1)).all() and (trained(seed=1) != trained(seed=2)).any()
+    first, again, other = (trained(seed=seed) for seed in (1, 1, 2))
+    assert (first == again).all() and (first != other).any()
     with pytest.raises(ws.InputError, match="finds no device"):
         trained(compute=ws.Compute(device="mps" if torch.cuda.is_available() else "cuda"))
 

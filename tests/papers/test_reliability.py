@@ -14,8 +14,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from weakspeech import InputError, ReliabilityAwareClassifier
 from weakspeech.estimators.reliability.e_step import e_step
-from weakspeech.estimators.reliability.em import Fitter
-from weakspeech.estimators.reliability.mixture import Mixture, Rows
+from weakspeech.estimators.reliability.em import EmOptimiser
+from weakspeech.estimators.reliability.mixture import Mixture, Samples
 
 W = np.array([[3.0, 0, 0], [-1.5, 2.5, 0], [-1.5, -2.5, 0]])
 R = np.array([0.0, 0.5, 2.0])
@@ -33,7 +33,7 @@ def generate(rows, rho=lambda x: expit(x @ R + 1), psi=lambda x: softmax(x @ W.T
     return x, (probabilities.cumsum(axis=1) < rng.random((rows, 1))).sum(axis=1), reliable
 
 
-@parametrize_with_checks([ReliabilityAwareClassifier(), ReliabilityAwareClassifier("constant", n_init=1)])
+@parametrize_with_checks([ReliabilityAwareClassifier(n_init=1), ReliabilityAwareClassifier("constant", n_init=1)])
 def test_estimator_checks(estimator, check):
     check(estimator)
 
@@ -54,14 +54,14 @@ def test_an_em_step_by_hand():
     # Psi(class 1) is 3/4 at x = 1 and 1/4 at x = -1; rho and lambda are 1/2. So gamma is 0.6 where the label follows
     # x, and 1/3 where it does not.
     x, y = np.array([1.0, 1, 1, -1, -1, -1]), np.array([1, 1, 0, 0, 1, 1])
-    rows = Rows(np.stack([x, np.ones(6)]), np.eye(2)[y].T, np.ones(6))
+    rows = Samples(np.stack([x, np.ones(6)]), np.eye(2)[y].T, np.ones(6))
     mixture = Mixture(1, 2, [[0]], "constant", (0, 0))
     theta = np.array([0, 0, 0, 0, 0, np.log(3), 0])
-    step = mixture.expect(theta, rows)
+    step = mixture.e_step(theta, rows)
     assert step.gamma == pytest.approx([0.6, 0.6, 1 / 3, 0.6, 1 / 3, 1 / 3])
     assert step.objective == pytest.approx(3 * np.log(5 / 8) + 3 * np.log(3 / 8))
 
-    after = Fitter(mixture, 1, 0, False).m_step(theta, rows, step.counts)
+    after = EmOptimiser(mixture, 1, 0, False).m_step(theta, rows, step.counts)
     gate, unreliable, psi = map(np.exp, mixture.log_probabilities(after, rows.x))
     assert gate[1, 0] == pytest.approx(2.8 / 6)
     assert unreliable[:, 0] == pytest.approx([(2 / 3 + 0.4) / 3.2, (0.8 + 4 / 3) / 3.2])
@@ -72,11 +72,11 @@ def test_an_em_step_by_hand():
 @given(gates, families, st.integers(0, 99))
 def test_gradients_match_finite_differences(gate, families, seed):
     rng, (x, y, _) = np.random.default_rng(seed), generate(20, seed=seed)
-    rows = Rows(np.vstack([x.T, np.ones(20)]), np.eye(3)[y].T, rng.random(20))
+    rows = Samples(np.vstack([x.T, np.ones(20)]), np.eye(3)[y].T, rng.random(20))
     mixture = Mixture(3, 3, families, gate, (0.7, 0.3))
-    theta = rng.normal(size=sum(part.size for part in mixture.parts))
+    theta = rng.normal(size=sum(part.size for part in mixture.components))
     losses = [(mixture.loss, theta, (rows,))]
-    for part, own, counts in zip(mixture.parts, mixture.split(theta), mixture.expect(theta, rows).counts, strict=True):
+    for (part, own), counts in zip(mixture.split(theta), mixture.e_step(theta, rows).counts, strict=True):
         losses.append((part.loss, own, (rows.x, counts)))
     for loss, at, data in losses:
         numeric = approx_fprime(at, lambda at, loss, data: loss(at, *data)[0], 1e-7, loss, data)
@@ -141,7 +141,7 @@ def test_family_experts_combine_what_is_reliable_in_each():
 
 
 @pytest.mark.parametrize("gate", ["linear", "constant", "nonlinear"])
-def test_weights_equal_repetition_and_the_state_survives_json(gate):
+def test_weights_equal_repetition(gate):
     x, y, _ = generate(150)
     table, names = pd.DataFrame(x, columns=list("abc")), np.array(["p", "q", "r"])[y]
     counts = np.random.default_rng(0).integers(0, 4, 150)

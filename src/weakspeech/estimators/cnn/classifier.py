@@ -12,7 +12,7 @@ from weakspeech.estimators.cnn.chunks import Chunks
 from weakspeech.estimators.cnn.network import Network, log_probabilities
 
 _CPU_BATCH = 32  # chunks that stay in a core's cache
-_GPU_BATCH = 512  # a few hundred MB
+_GPU_BATCH = 512  # chunks that take a few hundred MB
 
 
 @dataclass(frozen=True)
@@ -28,23 +28,30 @@ class CnnClassifier:
 
     @property
     def classes(self) -> int:
-        return max(self.network.dense3.out_features, 2)
+        return max(self.network.dense3.out_features, 2)  # two classes share one output
 
     def predict(self, utterances: Sequence[np.ndarray]) -> ChunkVote:
         """Classify (frames, 40) mel-cepstra, in float32. No utterance's result depends on the others."""
-        chunks, device = Chunks(utterances), self.network.dense3.weight.device
-        votes, summed = np.zeros((2, len(utterances), self.classes))
+        chunks = Chunks(utterances)
+        device = self.network.dense3.weight.device
         batch = _CPU_BATCH if device.type == "cpu" else _GPU_BATCH
+        votes = np.zeros((len(utterances), self.classes))
+        summed_probabilities = np.zeros_like(votes)
         for start in range(0, len(chunks), batch):
             indices = np.arange(start, min(start + batch, len(chunks)))
             with torch.inference_mode():
                 logits = self.network(torch.from_numpy(chunks.read(indices)).to(device))
                 probabilities = log_probabilities(logits).exp().cpu().numpy()
-            np.add.at(summed, chunks.owners[indices], probabilities)
-            np.add.at(votes, (chunks.owners[indices], probabilities.argmax(axis=1)), 1)
-        counts = votes.sum(axis=1, keepdims=True)
-        shares = (votes + summed / counts) / (counts + 1)
-        return ChunkVote((votes + summed / counts / 2).argmax(axis=1), shares, summed / counts)
+            owners = chunks.owners[indices]
+            np.add.at(summed_probabilities, owners, probabilities)
+            np.add.at(votes, (owners, probabilities.argmax(axis=1)), 1)
+
+        chunk_counts = votes.sum(axis=1, keepdims=True)
+        mean_probabilities = summed_probabilities / chunk_counts
+        tie_breaker = mean_probabilities / 2  # less than one vote, so that it can only settle a tie
+        winners = (votes + tie_breaker).argmax(axis=1)
+        shares = (votes + mean_probabilities) / (chunk_counts + 1)
+        return ChunkVote(winners, shares, mean_probabilities)
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         """The whole state, as plain arrays."""

@@ -48,6 +48,17 @@ class Schedule:
         """The steps that training on these sets of utterances takes: pass it as `steps` to give a baseline as many."""
         return self.steps or self.epochs * max(len(Chunks(utterances)) for utterances in sets)
 
+    def batch_size(self, alpha: float) -> int:
+        """Plain SGD takes fewer chunks at once where a larger `alpha` lengthens each one's step."""
+        if self.adam:
+            return self.batch
+        largest = int(MAX_BATCH_RATE / (self.rate * (1 + alpha)))
+        return max(1, min(self.batch, largest))
+
+    def learning_rate(self, batch_size: int, share_done: float) -> float:
+        """For a batch's mean gradient. Under plain SGD it makes the sum of the chunks' own steps."""
+        return self.rate * (1 - share_done) if self.adam else self.rate * batch_size
+
 
 def train_cnn(
     trusted: Sequence[np.ndarray],
@@ -66,61 +77,79 @@ def train_cnn(
     Either set may be empty. `advance` is called after each batch with the steps that it took.
     """
     schedule = schedule or Schedule()
-    seeds = np.random.SeedSequence(schedule.seed).spawn(2)
-    sets = _Stream(trusted, trusted_labels, classes, seeds[0]), _Stream(weak, weak_labels, classes, seeds[1])
+    trusted_seed, weak_seed = np.random.SeedSequence(schedule.seed).spawn(2)
+    trusted_sampler = _ChunkSampler(trusted, trusted_labels, classes, trusted_seed)
+    weak_sampler = _ChunkSampler(weak, weak_labels, classes, weak_seed)
     alpha = schedule.alpha if len(weak) else 0.0
-    streams = [stream for stream, weight in zip(sets, (1, alpha), strict=True) if weight and len(stream.chunks)]
-    if not streams:
+    samplers = [trusted_sampler] if len(trusted) else []
+    if alpha:
+        samplers.append(weak_sampler)
+    if not samplers:
         raise InputError("There is nothing to train on: give trusted utterances, or weak ones and an alpha above 0.")
 
+    device = torch.device(choose_device(compute.device))
+    use_bf16 = matrix_type(device.type) == torch.bfloat16 if schedule.bf16 is None else schedule.bf16
+    generator = torch.Generator().manual_seed(schedule.seed)
+    network = Network(classes, generator, batch_norm=schedule.batch_norm).to(device)
+    optimiser_type = torch.optim.Adam if schedule.adam else torch.optim.SGD
+    optimiser = optimiser_type(network.parameters(), schedule.rate, fused=True)
+
     steps = schedule.steps_for(trusted, weak)
-    batch = schedule.batch
-    if not schedule.adam:
-        batch = max(1, min(batch, int(MAX_BATCH_RATE / (schedule.rate * (1 + alpha)))))
-    target = torch.device(choose_device(compute.device))
-    bf16 = matrix_type(target.type) == torch.bfloat16 if schedule.bf16 is None else schedule.bf16
-    network = Network(classes, torch.Generator().manual_seed(schedule.seed), batch_norm=schedule.batch_norm).to(target)
-    parameters = list(network.parameters())
-    optimiser = (torch.optim.Adam if schedule.adam else torch.optim.SGD)(parameters, schedule.rate, fused=True)
+    batch_size = schedule.batch_size(alpha)
     with threads(min(compute.cores, torch.get_num_threads())):
-        for done in range(0, steps, batch):
-            size = min(batch, steps - done)
-            drawn = zip(*(stream.draw(size) for stream in streams), strict=True)
-            chunks, targets = (torch.from_numpy(np.concatenate(parts)).to(target) for parts in drawn)
-            with torch.autocast(target.type, torch.bfloat16, enabled=bf16):
+        for steps_done in range(0, steps, batch_size):
+            size = min(batch_size, steps - steps_done)
+            chunks, targets = _draw_batch(samplers, size, device)
+            with torch.autocast(device.type, torch.bfloat16, enabled=use_bf16):
                 logits = network(chunks)
-            loss = weak_supervision_loss(logits, targets, size if len(trusted) else 0, alpha)
-            loss.backward()
-            optimiser.param_groups[0]["lr"] = schedule.rate * (1 - done / steps if schedule.adam else size)
+            trusted_rows = size if len(trusted) else 0
+            weak_supervision_loss(logits, targets, trusted_rows, alpha).backward()
+            optimiser.param_groups[0]["lr"] = schedule.learning_rate(size, steps_done / steps)
             optimiser.step()
             optimiser.zero_grad()
             advance(size)
-    if not all(parameter.isfinite().all() for parameter in parameters):
+    if not all(parameter.isfinite().all() for parameter in network.parameters()):
         raise InputError(f"Training diverged with alpha {alpha:g} and rate {schedule.rate:g}. Lower one of them.")
     return CnnClassifier(network.eval())
 
 
-class _Stream:
+class _ChunkSampler:
     """One set's chunks and their targets, without end, in a new order on each pass."""
 
     def __init__(
         self, utterances: Sequence[np.ndarray], labels: ArrayLike, classes: int, seed: np.random.SeedSequence
     ) -> None:
-        self.chunks = Chunks(utterances)
-        labels = np.asarray(labels, dtype=np.float32)
-        self._targets = (labels[:, None] == np.arange(classes)).astype(np.float32) if labels.ndim == 1 else labels
-        fits = self._targets.shape == (len(utterances), classes) and (self._targets >= 0).all()
-        if not (fits and classes >= 2 and (labels.ndim == 2 or self._targets.any(axis=1).all())):
-            raise InputError(
-                f"Each of {len(utterances)} utterances needs a class from 0 to {classes - 1}, or {classes} "
-                f"probabilities. The labels have shape {labels.shape} and values {np.unique(labels)[:8].tolist()}."
-            )
+        self._chunks = Chunks(utterances)
+        self._targets = _as_targets(labels, len(utterances), classes)
         self._order = self._shuffled(np.random.default_rng(seed))
 
     def _shuffled(self, rng: np.random.Generator) -> Iterator[int]:
         while True:
-            yield from rng.permutation(len(self.chunks))
+            yield from rng.permutation(len(self._chunks))
 
     def draw(self, size: int) -> tuple[np.ndarray, np.ndarray]:
         indices = np.fromiter(self._order, int, size)
-        return self.chunks.read(indices), self._targets[self.chunks.owners[indices]]
+        return self._chunks.read(indices), self._targets[self._chunks.owners[indices]]
+
+
+def _draw_batch(samplers: list[_ChunkSampler], size: int, device: torch.device) -> tuple[torch.Tensor, torch.Tensor]:
+    """`size` chunks of each sampler in turn, and their targets."""
+    chunks, targets = zip(*(sampler.draw(size) for sampler in samplers), strict=True)
+    return torch.from_numpy(np.concatenate(chunks)).to(device), torch.from_numpy(np.concatenate(targets)).to(device)
+
+
+def _as_targets(labels: ArrayLike, utterances: int, classes: int) -> np.ndarray:
+    """(utterances, classes) weights, from class indices or from such weights."""
+    labels = np.asarray(labels, dtype=np.float32)
+    if labels.ndim == 1:
+        targets = (labels[:, None] == np.arange(classes)).astype(np.float32)
+        has_valid_values = targets.any(axis=1).all()
+    else:
+        targets = labels
+        has_valid_values = (targets >= 0).all()
+    if classes < 2 or targets.shape != (utterances, classes) or not has_valid_values:
+        raise InputError(
+            f"Each of {utterances} utterances needs a class from 0 to {classes - 1}, or {classes} "
+            f"probabilities. The labels have shape {labels.shape} and values {np.unique(labels)[:8].tolist()}."
+        )
+    return targets

@@ -9,13 +9,14 @@ from numpy.typing import ArrayLike
 from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.preprocessing import StandardScaler
 from sklearn.utils import check_consistent_length, check_random_state, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
 from weakspeech.errors import InputError
-from weakspeech.estimators.reliability.em import Fitter
-from weakspeech.estimators.reliability.mixture import Mixture, Rows, standardise
+from weakspeech.estimators.reliability.em import EmOptimiser
+from weakspeech.estimators.reliability.mixture import Mixture, Samples, standardise
 
 GATES = ("linear", "constant", "nonlinear")
 
@@ -66,18 +67,23 @@ class ReliabilityAwareClassifier(ClassifierMixin, BaseEstimator):
         self.classes_ = np.unique(labels)
         if len(np.unique(labels[weights > 0])) < 2:
             raise InputError("y has only one class whose weight is above zero. Give examples of at least two classes.")
-        mixture = self._mixture()
-        self.mean_ = weights @ features / weights.sum()
-        spread = np.sqrt(weights @ (features - self.mean_) ** 2 / weights.sum())
-        self.scale_ = np.where(spread > 1e-12 * np.abs(self.mean_), spread, 1.0)
+        self._mixture = self._checked_mixture()
+        scaler = StandardScaler().fit(features, sample_weight=weights)
+        self.mean_, self.scale_ = scaler.mean_, scaler.scale_
 
-        rows = Rows(standardise(features, self.mean_, self.scale_), self._one_hot(labels), weights)
-        fitter = Fitter(mixture, self.max_iter, self.tol, self.accelerate)
-        climb = fitter.fit(rows, self.n_init, check_random_state(self.random_state))
-        if not climb.converged:
+        samples = Samples(standardise(features, self.mean_, self.scale_), self._one_hot(labels), weights)
+        optimiser = EmOptimiser(self._mixture, self.max_iter, self.tol, self.accelerate)
+        result = optimiser.fit(samples, self.n_init, check_random_state(self.random_state))
+        if not result.converged:
             warnings.warn(f"Not converged in {self.max_iter} iterations. Raise max_iter.", ConvergenceWarning, 2)
-        self.history_, self.n_iter_ = np.array(climb.history), len(climb.history) - 1
-        self._adopt(mixture, climb.theta)
+        self.theta_ = result.theta
+        self.history_ = np.array(result.history)
+        self.n_iter_ = len(result.history) - 1
+
+        gate, unreliable, *experts = self._linear_weights()
+        self.gate_coef_, self.gate_intercept_ = self._in_features_units(gate)
+        self.coef_, self.intercept_ = self._in_features_units(np.stack(experts))
+        self.unreliable_proba_ = softmax(unreliable[:, -1])
         return self
 
     def predict(self, X: ArrayLike) -> np.ndarray:
@@ -87,7 +93,7 @@ class ReliabilityAwareClassifier(ClassifierMixin, BaseEstimator):
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         """(rows, classes): rho Psi + (1 - rho) lambda."""
         x = self._inputs(X)
-        return self._fitted.predict(self.theta_, x).T
+        return self._mixture.predict(self.theta_, x).T
 
     def predict_reliability(self, X: ArrayLike) -> np.ndarray:
         """rho: the probability that a label given to each row would be reliable."""
@@ -96,48 +102,57 @@ class ReliabilityAwareClassifier(ClassifierMixin, BaseEstimator):
     def predict_family_reliability(self, X: ArrayLike) -> np.ndarray:
         """(rows, families): the probability that each row's label follows each family's expert. They add up to rho."""
         x = self._inputs(X)
-        log_gate = self._fitted.log_probabilities(self.theta_, x)[0]
-        return np.exp(log_gate[1:].T) * np.ones((x.shape[1], 1))
+        log_gate = self._mixture.log_probabilities(self.theta_, x)[0]
+        by_family = np.exp(log_gate[1:].T)
+        return by_family * np.ones((x.shape[1], 1))  # a constant gate gives one row for all
 
     def label_reliability(self, X: ArrayLike, y: ArrayLike) -> np.ndarray:
         """gamma: the probability that each of these labels is reliable. It ranks labels; it is not an error rate."""
         check_consistent_length(X, y)
         x = self._inputs(X)
-        return self._fitted.expect(self.theta_, Rows(x, self._one_hot(column_or_1d(y)), np.ones(x.shape[1]))).gamma
+        samples = Samples(x, self._one_hot(column_or_1d(y)), weights=np.ones(x.shape[1]))
+        return self._mixture.e_step(self.theta_, samples).gamma
 
-    def _mixture(self) -> Mixture:
+    def _checked_mixture(self) -> Mixture:
         columns = range(self.n_features_in_)
-        families = [list(family) for family in ([columns] if self.families is None else self.families)]
+        families = [list(columns)] if self.families is None else [list(family) for family in self.families]
+
+        def lists_distinct_columns(family: list[int]) -> bool:
+            return 0 < len(family) == len(set(family) & set(columns))
+
         if self.gate not in GATES:
             raise InputError(f"gate is {self.gate!r}. Choose one of {', '.join(GATES)}.")
-        if not (families and all(some and len(set(some) & set(columns)) == len(some) for some in families)):
+        if not families or not all(map(lists_distinct_columns, families)):
             raise InputError(f"families is {self.families}. Give lists of distinct columns from 0 to {columns[-1]}.")
         if not min(self.C, self.gate_C, self.n_init, self.max_iter) > 0:
             raise InputError("C, gate_C, n_init and max_iter must all be above 0.")
-        return Mixture(len(columns), len(self.classes_), families, self.gate, (1 / self.C, 1 / self.gate_C))
+        penalties = 1 / self.C, 1 / self.gate_C
+        return Mixture(len(columns), len(self.classes_), families, self.gate, penalties)
 
-    def _adopt(self, mixture: Mixture, theta: np.ndarray) -> None:
-        self._fitted, self.theta_ = mixture, theta
-        weights = []
-        for part, own in zip(mixture.parts, mixture.split(theta), strict=True):
-            linear = part.split(own)[0]
-            weights.append(np.zeros((len(linear), len(self.mean_) + 1)))
-            weights[-1][:, part.inputs] = linear
-        self.gate_coef_, self.gate_intercept_ = self._in_own_units(weights[0])
-        self.coef_, self.intercept_ = self._in_own_units(np.stack(weights[2:]))
-        self.unreliable_proba_ = softmax(weights[1][:, -1])
+    def _linear_weights(self) -> list[np.ndarray]:
+        """Of each component, as (outcomes, features + 1), with 0 for a feature that it does not read."""
+        found = []
+        for component, parameters in self._mixture.split(self.theta_):
+            weights = np.zeros((component.free_outcomes, self.n_features_in_ + 1))
+            weights[:, component.inputs] = component.weights(parameters).linear
+            found.append(weights)
+        return found
 
-    def _in_own_units(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _in_features_units(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The slopes and intercepts for features that are not standardised."""
         slopes = weights[..., :-1] / self.scale_
-        return slopes, weights[..., -1] - slopes @ self.mean_
+        intercepts = weights[..., -1] - slopes @ self.mean_
+        return slopes, intercepts
 
     def _inputs(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self)
-        return standardise(validate_data(self, X, dtype=np.float64, reset=False), self.mean_, self.scale_)
+        features = validate_data(self, X, dtype=np.float64, reset=False)
+        return standardise(features, self.mean_, self.scale_)
 
     def _one_hot(self, labels: np.ndarray) -> np.ndarray:
         one_hot = self.classes_[:, None] == labels
-        if not one_hot.any(axis=0).all():
-            stray = labels[~one_hot.any(axis=0)].tolist()[0]
+        is_known = one_hot.any(axis=0)
+        if not is_known.all():
+            stray = labels[~is_known].tolist()[0]
             raise InputError(f"y has {stray!r}, which is not one of the fitted classes {self.classes_.tolist()}.")
         return one_hot.astype(float)

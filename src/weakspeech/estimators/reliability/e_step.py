@@ -1,4 +1,7 @@
-"""The E-step of Kumar and Narayanan's model, for any pair of reliable and unreliable densities."""
+"""The E-step of Kumar and Narayanan's model, for any pair of reliable and unreliable densities.
+
+Every prediction runs it, so it does without SciPy, which is slow to import.
+"""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,6 +23,8 @@ def e_step(log_reliable: ArrayLike, log_unreliable: ArrayLike, logit_rho: ArrayL
     Elementwise; the arguments broadcast. An infinite `logit_rho` makes rho exactly 0 or 1.
     """
     logit_rho = np.asarray(logit_rho, dtype=float)
-    reliable = log_sigmoid(logit_rho) + np.asarray(log_reliable, dtype=float)
-    log_likelihood = np.logaddexp(reliable, log_sigmoid(-logit_rho) + np.asarray(log_unreliable, dtype=float))
-    return np.exp(reliable - log_likelihood), log_likelihood
+    log_joint_reliable = log_sigmoid(logit_rho) + np.asarray(log_reliable, dtype=float)
+    log_joint_unreliable = log_sigmoid(-logit_rho) + np.asarray(log_unreliable, dtype=float)
+    log_likelihood = np.logaddexp(log_joint_reliable, log_joint_unreliable)
+    gamma = np.exp(log_joint_reliable - log_likelihood)
+    return gamma, log_likelihood

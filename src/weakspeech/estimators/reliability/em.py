@@ -2,110 +2,145 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy.optimize import minimize
 
-from weakspeech.estimators.reliability.mixture import Mixture, Rows, Softmax
+from weakspeech.estimators.reliability.mixture import Mixture, Samples
+from weakspeech.estimators.reliability.softmax import Softmax
 
-_EM_STEPS_BEFORE_ACCELERATING = 3
-_M_STEP_ITERATIONS = 8  # any gain will do, and the next M-step starts where this one ends
-_RESTART_ROWS = 3000
+EM_STEPS_BEFORE_ACCELERATING = 3  # EM gains most in its first steps, and crawls near an optimum
+M_STEP_ITERATIONS = 8  # any gain will do, and the next M-step starts where this one ends
+M_STEP_TOLERANCE = 1e-10  # so small that the limit on iterations is what ends an M-step
+START_ITERATIONS = 100  # for the logistic regression that the experts start from, as in scikit-learn
+RESTART_ROWS = 3000  # enough to tell the better of two optima
+# The gate starts with a logit of 1, or a rho of 0.73, so that the experts explain most labels.
+START_LOGIT = 1.0
+# Its hidden units start in the bend of tanh, with outputs too small to outweigh that logit.
+START_HIDDEN_SD, START_OUTPUT_SD = 2.0, 0.1
 
 
 @dataclass(frozen=True)
-class Climb:
+class EmResult:
     theta: np.ndarray
     history: list[float]  # the penalised log-likelihood for a unit of weight, at the start and after each iteration
     converged: bool
 
 
 @dataclass(frozen=True)
-class Fitter:
+class EmOptimiser:
     mixture: Mixture
     max_iter: int
     tol: float
     accelerate: bool
 
-    def fit(self, rows: Rows, restarts: int, rng: np.random.RandomState) -> Climb:
-        """The best of several climbs. On a large set they run on a sample, and only the best goes on to all rows."""
-        sample, count = rows, len(rows.weights)
-        if count > 2 * _RESTART_ROWS:
-            chosen = rng.choice(count, _RESTART_ROWS, p=rows.weights / rows.weights.sum())
-            weights = np.full(_RESTART_ROWS, min(rows.weights.sum() / _RESTART_ROWS, rows.weights.mean()))
-            sample = Rows(rows.x.take(chosen, axis=1), rows.one_hot.take(chosen, axis=1), weights)
-        counts = sample.one_hot * sample.weights
-        blind = [fit_part(expert, np.zeros(expert.size), sample.x, counts, 100) for expert in self.mixture.experts]
-        unreliable = _log_shares(counts)
-        starts = [np.concatenate([self._gate_start(rng, n > 0), unreliable, *blind]) for n in range(restarts)]
-        best = max((self.climb(start, sample) for start in starts), key=lambda climb: climb.history[-1])
-        return best if sample is rows else self.climb(best.theta, rows)
+    def fit(self, samples: Samples, starts: int, rng: np.random.RandomState) -> EmResult:
+        """The best result of several starts. On a large set they run on a subsample, and the best goes on to all."""
+        is_large = len(samples.weights) > 2 * RESTART_ROWS
+        subsample = _subsample(samples, rng) if is_large else samples
+        results = [self.run(theta, subsample) for theta in self._starts(subsample, starts, rng)]
+        best = max(results, key=lambda result: result.history[-1])
+        return self.run(best.theta, samples) if is_large else best
 
-    def _gate_start(self, rng: np.random.RandomState, scatter: bool) -> np.ndarray:
-        """Most labels reliable everywhere, or with `scatter`, a random boundary."""
-        theta = np.zeros(self.mixture.gate.size)
-        linear, inner, outer = self.mixture.gate.split(theta)
-        linear += scatter * rng.normal(size=linear.shape) / np.sqrt(linear.shape[1])
-        linear[:, -1] += 1
-        inner += rng.normal(size=inner.shape) * 2 / np.sqrt(inner.shape[1])
-        outer += rng.normal(size=outer.shape) * 0.1
-        return theta
-
-    def climb(self, theta: np.ndarray, rows: Rows) -> Climb:
-        """EM from `theta`. Near an optimum it crawls, so with `accelerate` L-BFGS takes over on the same objective."""
-        total = rows.weights.sum()
-        step = self.mixture.expect(theta, rows)
-        history = [step.objective / total]
-        for _ in range(min(_EM_STEPS_BEFORE_ACCELERATING, self.max_iter) if self.accelerate else self.max_iter):
-            theta = self.m_step(theta, rows, step.counts)
-            step = self.mixture.expect(theta, rows)
-            history.append(step.objective / total)
+    def run(self, theta: np.ndarray, samples: Samples) -> EmResult:
+        """EM from `theta`. With `accelerate`, L-BFGS soon takes over on the same objective."""
+        total_weight = samples.weights.sum()
+        expected = self.mixture.e_step(theta, samples)
+        history = [expected.objective / total_weight]
+        em_steps = min(EM_STEPS_BEFORE_ACCELERATING, self.max_iter) if self.accelerate else self.max_iter
+        for _ in range(em_steps):
+            theta = self.m_step(theta, samples, expected.counts)
+            expected = self.mixture.e_step(theta, samples)
+            history.append(expected.objective / total_weight)
             if not self.accelerate and history[-1] - history[-2] < self.tol:
-                return Climb(theta, history, True)
-        if len(history) > self.max_iter:
-            return Climb(theta, history, False)
-        left = self.max_iter + 1 - len(history)
-        theta = _descend(lambda at: self.mixture.loss(at, rows), theta, total, left, self.tol, history)
-        return Climb(theta, history, len(history) <= self.max_iter)
+                return EmResult(theta, history, converged=True)
 
-    def m_step(self, theta: np.ndarray, rows: Rows, counts: list[np.ndarray]) -> np.ndarray:
+        iterations_left = self.max_iter - em_steps
+        if not iterations_left:
+            return EmResult(theta, history, converged=False)
+        loss = partial(self.mixture.loss, samples=samples)
+        theta, losses = _minimise(loss, theta, total_weight, iterations_left, self.tol)
+        history += [-value for value in losses]
+        return EmResult(theta, history, converged=len(losses) < iterations_left)
+
+    def m_step(self, theta: np.ndarray, samples: Samples, counts: list[np.ndarray]) -> np.ndarray:
         """Refit the gate, lambda and each expert on its expected outcomes."""
-        each = zip(self.mixture.parts, self.mixture.split(theta), counts, strict=True)
-        return np.concatenate([fit_part(part, own, rows.x, seen, _M_STEP_ITERATIONS) for part, own, seen in each])
+        refitted = [
+            fit_softmax(component, parameters, samples.x, own_counts, M_STEP_ITERATIONS)
+            for (component, parameters), own_counts in zip(self.mixture.split(theta), counts, strict=True)
+        ]
+        return np.concatenate(refitted)
+
+    def _starts(self, samples: Samples, starts: int, rng: np.random.RandomState) -> list[np.ndarray]:
+        """They differ in the gate alone. The experts are fitted as if every label were reliable."""
+        counts = samples.one_hot * samples.weights
+        experts = [
+            fit_softmax(expert, np.zeros(expert.size), samples.x, counts, START_ITERATIONS)
+            for expert in self.mixture.experts
+        ]
+        gates = [_initial_gate(self.mixture.gate, rng, random_boundary=start > 0) for start in range(starts)]
+        return [np.concatenate([gate, _log_shares(counts), *experts]) for gate in gates]
 
 
-def fit_part(part: Softmax, theta: np.ndarray, x: np.ndarray, counts: np.ndarray, iterations: int) -> np.ndarray:
+def fit_softmax(model: Softmax, theta: np.ndarray, x: np.ndarray, counts: np.ndarray, iterations: int) -> np.ndarray:
     """Weighted softmax regression by L-BFGS. Lambda and a constant rho are shares of the counts, in one step."""
-    if len(part.inputs) == 1:
+    if model.is_constant:
         log_shares = _log_shares(counts)
-        return log_shares[1:] - log_shares[0] if part.anchored else log_shares
-    return _descend(lambda at: part.loss(at, x, counts), theta, counts.sum() + 1, iterations, 1e-10, [])
+        return log_shares[1:] - log_shares[0] if model.reference_outcomes else log_shares
+    total_weight = counts.sum() + 1  # never 0, even for an expert that explains no label
+    theta, _ = _minimise(partial(model.loss, x=x, counts=counts), theta, total_weight, iterations, M_STEP_TOLERANCE)
+    return theta
+
+
+def _subsample(samples: Samples, rng: np.random.RandomState) -> Samples:
+    """`RESTART_ROWS` rows, drawn by weight. Their total is what so many rows weigh, against the same penalty."""
+    total_weight = samples.weights.sum()
+    rows = rng.choice(len(samples.weights), RESTART_ROWS, p=samples.weights / total_weight)
+    weights = np.full(RESTART_ROWS, min(total_weight / RESTART_ROWS, samples.weights.mean()))
+    return Samples(samples.x.take(rows, axis=1), samples.one_hot.take(rows, axis=1), weights)
+
+
+def _initial_gate(gate: Softmax, rng: np.random.RandomState, *, random_boundary: bool) -> np.ndarray:
+    """Most labels are reliable: everywhere alike, or more so on one side of a random boundary."""
+    theta = np.zeros(gate.size)
+    linear, to_hidden, from_hidden = gate.weights(theta)
+    root_inputs = np.sqrt(len(gate.inputs))  # dividing by it gives a sum over the inputs a spread of 1
+    boundary = rng.normal(size=linear.shape) / root_inputs
+    if random_boundary:
+        linear += boundary
+    linear[:, -1] += START_LOGIT
+    to_hidden += rng.normal(size=to_hidden.shape) * START_HIDDEN_SD / root_inputs
+    from_hidden += rng.normal(size=from_hidden.shape) * START_OUTPUT_SD
+    return theta
 
 
 def _log_shares(counts: np.ndarray) -> np.ndarray:
-    totals = np.maximum(counts.sum(axis=1), 1e-100)
+    totals = np.maximum(counts.sum(axis=1), 1e-100)  # an outcome that never occurs keeps a finite logarithm
     return np.log(totals / totals.sum())
 
 
-def _descend(
+def _minimise(
     loss: Callable[[np.ndarray], tuple[float, np.ndarray]],
     theta: np.ndarray,
-    total: float,
+    total_weight: float,
     iterations: int,
     tol: float,
-    history: list[float],
-) -> np.ndarray:
-    """Minimise loss / total by L-BFGS, adding each iteration's negated value to `history`."""
+) -> tuple[np.ndarray, list[float]]:
+    """L-BFGS on the loss for a unit of weight, so that `tol` suits any size. Also gives each iteration's value."""
 
-    def mean_loss(at: np.ndarray) -> tuple[float, np.ndarray]:
-        value, gradient = loss(at)
-        return value / total, gradient / total
+    def mean_loss(parameters: np.ndarray) -> tuple[float, np.ndarray]:
+        value, gradient = loss(parameters)
+        return value / total_weight, gradient / total_weight
 
-    return minimize(
+    losses: list[float] = []
+    result = minimize(
         mean_loss,
         theta,
         method="L-BFGS-B",
         jac=True,
-        callback=lambda intermediate_result: history.append(-intermediate_result.fun),
+        callback=lambda intermediate_result: losses.append(intermediate_result.fun),
+        # The likelihood has long, flat valleys, where SciPy's default gtol would stop and its memory of 10 is short.
         options={"maxiter": iterations, "ftol": tol, "gtol": 1e-8, "maxcor": 30},
-    ).x
+    )
+    return result.x, losses
