@@ -14,6 +14,7 @@ StrPath = str | os.PathLike[str]
 
 
 def as_path(path: object) -> Path:
+    """The path of an output, whatever the caller passed."""
     if not isinstance(path, str | os.PathLike):
         raise InputError(f"Give the name of a file to write, not {path!r:.60}.")
     return Path(path)
@@ -28,18 +29,19 @@ def check_output(path: StrPath, inputs: Iterable[StrPath] = ()) -> None:
         raise InputError(f"Cannot write {target}: the folder {target.parent} does not exist.")
     if target.exists() and any(os.path.exists(source) and target.samefile(source) for source in inputs):
         raise InputError(f"{target} is one of this run's inputs. Choose another name for the output.")
-    if not target.exists() or target.is_file():
-        with _explained(target):
-            tempfile.TemporaryFile(dir=target.resolve().parent).close()
-            if target.exists():
-                target.open("ab").close()  # fails where the file is read-only, or Excel has it open
+    if _is_pipe_or_device(target):
+        return
+    with _write_errors_explained(target):
+        tempfile.TemporaryFile(dir=target.resolve().parent).close()  # `atomic` will write beside it
+        if target.exists():
+            target.open("ab").close()  # fails where the file is read-only, or Excel has it open
 
 
 @contextmanager
 def atomic(path: StrPath) -> Iterator[Path]:
     """Yield a temporary path to write to. It replaces `path` only once it is whole and on disk."""
-    with _explained(as_path(path)):
-        if os.path.exists(path) and not os.path.isfile(path):  # a pipe or a device cannot be replaced
+    with _write_errors_explained(as_path(path)):
+        if _is_pipe_or_device(path):  # which cannot be replaced
             yield Path(path)
             return
         target = Path(path).resolve()
@@ -55,8 +57,12 @@ def atomic(path: StrPath) -> Iterator[Path]:
             partial.unlink(missing_ok=True)
 
 
+def _is_pipe_or_device(path: StrPath) -> bool:
+    return os.path.exists(path) and not os.path.isfile(path)
+
+
 @contextmanager
-def _explained(path: StrPath) -> Iterator[None]:
+def _write_errors_explained(path: StrPath) -> Iterator[None]:
     try:
         yield
     except OSError as error:

@@ -1,15 +1,18 @@
-"""Means over groups of rows."""
+"""Rows in groups, such as the stretches of each visit. `groups` holds each row's group as a whole number."""
 
 import numpy as np
 
 
 def pool(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    """The mean row of each group. Groups are numbered from 0, and none is empty."""
+    """The mean row of each group. Groups are numbered from 0, and none is empty. Floats keep their precision."""
     sizes = np.bincount(groups)
-    if len(sizes) == len(groups):
-        return values[np.argsort(groups)]
-    sums = np.add.reduceat(values[np.argsort(groups, kind="stable")], np.cumsum(sizes) - sizes)
-    return sums / sizes.reshape(-1, *[1] * (values.ndim - 1)).astype(sums.dtype if sums.dtype.kind == "f" else float)
+    rows_by_group = values[np.argsort(groups, kind="stable")]
+    if len(sizes) == len(groups):  # one row in each
+        return rows_by_group
+    first_rows = np.cumsum(sizes) - sizes
+    sums = np.add.reduceat(rows_by_group, first_rows)
+    mean_type = sums.dtype if sums.dtype.kind == "f" else float
+    return (sums.T / sizes.astype(mean_type)).T
 
 
 def first_of(groups: np.ndarray) -> np.ndarray:
@@ -18,4 +21,5 @@ def first_of(groups: np.ndarray) -> np.ndarray:
 
 
 def renumber(groups: np.ndarray) -> np.ndarray:
+    """The same groups in the same order, numbered from 0 with no gap."""
     return np.unique(groups, return_inverse=True)[1]

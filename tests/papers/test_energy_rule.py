@@ -16,7 +16,7 @@ def test_the_papers_rule():
 
 
 def test_as_a_rule_for_training():
-    evidence = Evidence(None, pd.DataFrame({"wss_energy": [1, 119.9, 120]}), "")
+    evidence = Evidence(None, pd.DataFrame({"wss_energy": [1, 119.9, 120]}), "", np.empty((3, 0)), np.arange(3))
     assert energy_rule().votes(evidence).tolist() == [0, 0, 1] and energy_rule().higher == "worse"
     assert energy_rule(50, classes=["low", "high"]).votes(evidence).tolist() == ["high", "low", "low"]
     assert energy_rule(None).votes(evidence) == pytest.approx(np.log([1, 119.9, 120]))

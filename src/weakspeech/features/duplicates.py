@@ -15,7 +15,7 @@ from weakspeech.features.extract import Measures, clip_spans, hash_files
 from weakspeech.grouping import first_of
 
 NEAR_DB = 0.6  # a re-encoded copy's MFCC statistics lie within this distance, and two speakers' seldom do
-NEIGHBOURS = 3
+NEIGHBOURS = 3  # enough: among more copies than this, each still links to the others through its neighbours
 SAME_WAVEFORM = 0.9  # the correlation above which two clips are one recording
 
 
@@ -24,23 +24,32 @@ def find_duplicates(corpus: Corpus, measures: Measures, people: np.ndarray) -> p
 
     Identical clips are listed whoever spoke them, and the other kinds only between two of `people`.
     """
-    contents = pd.factorize(measures.audio_ids)[0]
-    originals = first_of(contents)
-    later = np.flatnonzero(originals[contents] != np.arange(len(corpus)))
-    pairs: list[tuple] = [(originals[contents[clip]], clip, "identical") for clip in later]
-    for first, second in _overlaps(corpus):
-        if people[first] != people[second] and contents[first] != contents[second]:
-            pairs.append((first, second, "overlapping"))
-    pairs += [(*pair, "a copy") for pair in _copies(corpus, measures, originals, people)]
-    table = pd.DataFrame(pairs, columns=["first", "second", "kind"]).astype({"first": int, "second": int})
-    return table.drop_duplicates(["first", "second"], ignore_index=True)
+    audio = pd.factorize(measures.audio_ids)[0]
+    distinct_clips = first_of(audio)
+    original = distinct_clips[audio]  # for each clip, the first with the same samples
+    repeats = np.flatnonzero(original != np.arange(len(corpus)))
+
+    identical = [(original[clip], clip, "identical") for clip in repeats]
+    overlapping = [
+        (first, second, "overlapping")
+        for first, second in _overlaps(corpus)
+        if people[first] != people[second] and audio[first] != audio[second]
+    ]
+    copies = [
+        (first, second, "a copy")
+        for first, second in _near_neighbours(measures, distinct_clips)
+        if people[first] != people[second] and _is_same_waveform(corpus.select([first, second]))
+    ]
+    pairs = pd.DataFrame([*identical, *overlapping, *copies], columns=["first", "second", "kind"])
+    return pairs.astype({"first": int, "second": int}).drop_duplicates(["first", "second"], ignore_index=True)
 
 
 def tie(groups: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Each clip's group, once the groups of each `first` and `second` clip are merged."""
     size = groups.max() + 1
     links = coo_array((np.ones(len(first)), (groups[first], groups[second])), (size, size))
-    return connected_components(links, directed=False)[1][groups]
+    _, merged_groups = connected_components(links, directed=False)
+    return merged_groups[groups]
 
 
 def _overlaps(corpus: Corpus) -> Iterator[tuple[int, int]]:
@@ -49,36 +58,42 @@ def _overlaps(corpus: Corpus) -> Iterator[tuple[int, int]]:
     if clips[["start", "end", "channel"]].isna().all(axis=None):
         return
     recording = pd.Series(corpus.files).map(hash_files(set(corpus.files)))
-    channel = clips.channel.where(clips.channel.notna().groupby(recording).transform("all"), 0)
-    spans = pd.DataFrame({"recording": recording, "channel": channel, "start": clips.start.fillna(0)})
-    spans = spans.assign(end=clips.end.fillna(np.inf)).sort_values("start", kind="stable")
-    longest: dict[tuple[str, float], tuple[float, int]] = {}
-    for clip, *track, start, end in spans.itertuples():
-        reach, earlier = longest.get(key := (track[0], track[1]), (0.0, -1))
-        if start < reach:
+    # A clip with no channel mixes them all. Channels are apart only where every clip of the recording names one.
+    channels_are_apart = clips.channel.notna().groupby(recording).transform("all")
+    spans = pd.DataFrame(
+        {
+            "recording": recording,
+            "channel": clips.channel.where(channels_are_apart, 0),
+            "start": clips.start.fillna(0),
+            "end": clips.end.fillna(np.inf),
+        }
+    )
+    last_to_end: dict[tuple[str, float], tuple[int, float]] = {}  # of each track's clips so far, with its end
+    for clip, file_hash, channel, start, end in spans.sort_values("start", kind="stable").itertuples():
+        earlier, earlier_end = last_to_end.get((file_hash, channel), (-1, 0.0))
+        if start < earlier_end:
             yield min(earlier, clip), max(earlier, clip)
-        if end > reach:
-            longest[key] = end, clip
+        if end > earlier_end:
+            last_to_end[file_hash, channel] = clip, end
 
 
-def _copies(corpus: Corpus, measures: Measures, clips: np.ndarray, people: np.ndarray) -> Iterator[tuple[int, int]]:
-    """Near neighbours in measures that ignore the level, each confirmed by its waveform."""
+def _near_neighbours(measures: Measures, clips: np.ndarray) -> np.ndarray:
+    """(pairs, 2): those of `clips` that are close in measures that ignore the level, each with itself too."""
     points = measures.table.loc[clips, [*MFCC_MEANS, *MFCC_SPREADS]].dropna()
-    clips = points.index.to_numpy()
-    if len(clips) < 2:
-        return
-    distances, places = KDTree(points).query(points, NEIGHBOURS + 1, eps=1, distance_upper_bound=2 * NEAR_DB)
-    rows, columns = np.nonzero(distances < NEAR_DB)
-    pairs = np.unique(np.sort([clips[rows], clips[places[rows, columns]]], axis=0), axis=1).T
-    for pair in pairs[people[pairs[:, 0]] != people[pairs[:, 1]]]:
-        if _same_waveform(corpus.select(pair)):
-            yield pair[0], pair[1]
+    if len(points) < 2:
+        return np.empty((0, 2), int)
+    # With eps=1 the search is quick in many dimensions, and finds a neighbour within twice the nearest's distance.
+    distances, neighbours = KDTree(points).query(points, NEIGHBOURS + 1, eps=1, distance_upper_bound=2 * NEAR_DB)
+    rows, ranks = np.nonzero(distances < NEAR_DB)
+    pairs = points.index.to_numpy()[np.column_stack([rows, neighbours[rows, ranks]])]
+    return np.unique(np.sort(pairs, axis=1), axis=0)
 
 
-def _same_waveform(pair: Corpus) -> bool:
-    from scipy.signal import correlate
+def _is_same_waveform(pair: Corpus) -> bool:
+    """Whether the two clips correlate at some lag."""
+    from scipy.signal import correlate  # slow to import, and most corpora have no pair to compare
 
-    heard = [next(read_spans(file, [span])) for file, span in zip(pair.files, clip_spans(pair), strict=True)]
-    first, second = (audio.samples - audio.samples.mean() for audio in heard if isinstance(audio, Audio))
+    decoded = [next(read_spans(file, [span])) for file, span in zip(pair.files, clip_spans(pair), strict=True)]
+    first, second = (audio.samples - audio.samples.mean() for audio in decoded if isinstance(audio, Audio))
     peak = np.abs(correlate(first, second, method="fft")).max()
     return bool(peak > SAME_WAVEFORM * np.linalg.norm(first) * np.linalg.norm(second))

@@ -14,32 +14,20 @@ from weakspeech.files import StrPath, atomic
 
 FORMAT = "weakspeech model"
 FORMAT_VERSION = 2
-MOST_UNPACKED_MB = 256
+MOST_UNPACKED_MB = 256  # far more than any model takes, and too little for a crafted file to fill the memory
 INDEX, CHECKSUM = "model.json", "sha256"
+NPY_VERSION = (1, 0)
 
 
 def write_archive(path: StrPath, parts: dict[str, Any]) -> None:
     """Store JSON values, arrays and dataclasses of them. The same parts give the same bytes."""
-    arrays: dict[str, bytes] = {}
-
-    def plain(value: Any, name: str) -> Any:
-        if isinstance(value, np.ndarray):
-            np.lib.format.write_array(packed := io.BytesIO(), value, (1, 0), allow_pickle=False)
-            arrays[f"{name}.npy"] = packed.getvalue()
-            return {"array": f"{name}.npy"}
-        if is_dataclass(value):
-            value = {field.name: getattr(value, field.name) for field in fields(value)}
-        if isinstance(value, dict):
-            return {key: plain(part, f"{name}/{key}".lstrip("/")) for key, part in value.items()}
-        if isinstance(value, list | tuple):
-            return [plain(part, f"{name}/{place}") for place, part in enumerate(value)]
-        return value.item() if isinstance(value, np.generic) else value
-
-    index = plain({"format": FORMAT, "format_version": FORMAT_VERSION, **parts}, "")
+    array_files: dict[str, bytes] = {}
+    index = _to_json({"format": FORMAT, "format_version": FORMAT_VERSION, **parts}, "", array_files)
+    members = {INDEX: json.dumps(index, indent=1, allow_nan=False).encode(), **array_files}
+    members[CHECKSUM] = _checksum(members)
     with atomic(path) as partial, zipfile.ZipFile(partial, "w") as archive:
-        members = {INDEX: json.dumps(index, indent=1, allow_nan=False).encode(), **arrays}
-        for name, content in {**members, CHECKSUM: _checksum(members)}.items():
-            archive.writestr(zipfile.ZipInfo(name), content)
+        for name, content in members.items():
+            archive.writestr(zipfile.ZipInfo(name), content)  # a bare ZipInfo has a fixed date
 
 
 def read_archive(path: StrPath) -> dict[str, Any]:
@@ -56,28 +44,53 @@ def read_archive(path: StrPath) -> dict[str, Any]:
                 f"{FORMAT_VERSION}). Upgrade weakspeech."
             )
         members = {name: archive.read(name) for name in archive.namelist()}
-    if members.pop(CHECKSUM) != _checksum(members):
+    stored_checksum = members.pop(CHECKSUM)
+    if stored_checksum != _checksum(members):
         raise ValueError("changed since it was written")
-    arrays = {name: _array(content) for name, content in members.items() if name != INDEX}
+    arrays = {name: _read_array(content) for name, content in members.items() if name != INDEX}
+    return _with_arrays(index, arrays)
 
-    def restored(value: Any) -> Any:
-        if isinstance(value, dict):
-            is_array = list(value) == ["array"] and isinstance(value["array"], str)
-            return arrays[value["array"]] if is_array else {key: restored(part) for key, part in value.items()}
-        return [restored(part) for part in value] if isinstance(value, list) else value
 
-    return restored(index)
+def _to_json(value: Any, name: str, array_files: dict[str, bytes]) -> Any:
+    """`value` as JSON. Each array goes into `array_files`, named for its place, and leaves a reference behind."""
+    if isinstance(value, np.ndarray):
+        content = io.BytesIO()
+        np.lib.format.write_array(content, value, NPY_VERSION, allow_pickle=False)
+        array_files[f"{name}.npy"] = content.getvalue()
+        return {"array": f"{name}.npy"}
+    if is_dataclass(value):
+        value = {field.name: getattr(value, field.name) for field in fields(value)}
+    if isinstance(value, dict):
+        return {key: _to_json(part, f"{name}/{key}".lstrip("/"), array_files) for key, part in value.items()}
+    if isinstance(value, list | tuple):
+        return [_to_json(part, f"{name}/{index}", array_files) for index, part in enumerate(value)]
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def _with_arrays(value: Any, arrays: dict[str, np.ndarray]) -> Any:
+    """The JSON value, with each reference replaced by its array."""
+    if isinstance(value, list):
+        return [_with_arrays(part, arrays) for part in value]
+    if not isinstance(value, dict):
+        return value
+    is_reference = list(value) == ["array"] and isinstance(value["array"], str)
+    if is_reference:
+        return arrays[value["array"]]
+    return {key: _with_arrays(part, arrays) for key, part in value.items()}
 
 
 def _checksum(members: dict[str, bytes]) -> bytes:
-    return hashlib.sha256(b"".join(members[name] for name in sorted(members))).hexdigest().encode()
+    contents = b"".join(members[name] for name in sorted(members))
+    return hashlib.sha256(contents).hexdigest().encode()
 
 
-def _array(content: bytes) -> np.ndarray:
-    """The bytes that are really there decide the size, not the header."""
-    np.lib.format.read_magic(packed := io.BytesIO(content))
-    shape, by_column, dtype = np.lib.format.read_array_header_1_0(packed)
-    return np.frombuffer(packed.read(), dtype).reshape(shape, order="F" if by_column else "C").copy()
+def _read_array(content: bytes) -> np.ndarray:
+    """The bytes that are really there decide the size. `np.load` would allocate whatever the header claims."""
+    stream = io.BytesIO(content)
+    np.lib.format.read_magic(stream)
+    shape, is_fortran_order, dtype = np.lib.format.read_array_header_1_0(stream)
+    values = np.frombuffer(stream.read(), dtype)
+    return values.reshape(shape, order="F" if is_fortran_order else "C").copy()
 
 
 def build(kind: Any, value: Any) -> Any:
@@ -87,17 +100,21 @@ def build(kind: Any, value: Any) -> Any:
     default needs no migration.
     """
     origin, arguments = get_origin(kind), get_args(kind)
-    if type(None) in arguments:
+    is_optional = type(None) in arguments
+    if is_optional:
         return None if value is None else build(arguments[0], value)
     if isinstance(kind, type) and is_dataclass(kind):
         field_types = get_type_hints(kind)
-        return kind(**{name: build(field_types[name], part) for name, part in value.items() if name in field_types})
+        known_fields = {name: build(field_types[name], part) for name, part in value.items() if name in field_types}
+        return kind(**known_fields)
     if origin in (tuple, list) and isinstance(value, list):
         return origin(build(arguments[0], part) for part in value)
     if origin is dict:
         return {key: build(arguments[1], part) for key, part in value.items()}
-    if kind is Any or (isinstance(value, str) and value in arguments):
+    is_literal_choice = isinstance(value, str) and value in arguments
+    if kind is Any or is_literal_choice:
         return value
-    if origin is None and isinstance(value, int | float if kind is float else kind):
+    accepted_type = int | float if kind is float else kind  # a whole number may stand for a float
+    if origin is None and isinstance(value, accepted_type):
         return value
     raise TypeError(f"{value!r:.40} is not a {kind}")

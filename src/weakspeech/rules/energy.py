@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike
 from weakspeech.errors import InputError
 from weakspeech.rules.rule import Evidence, Rule
 
-THRESHOLD = 120.0
+THRESHOLD = 120.0  # the paper's, in its section IV-A
+ROUNDING = 1e-12  # sums of recalls that differ by less are tied
 
 
 def energy_rule(threshold: float | None = THRESHOLD, *, classes: Sequence[str] = ()) -> Rule:
@@ -28,10 +29,13 @@ def energy_rule(threshold: float | None = THRESHOLD, *, classes: Sequence[str] =
         energy = evidence.measures.wss_energy.to_numpy()
         if threshold is None:
             return np.log(energy)
-        index = EnergyRule((threshold,)).vote(energy).astype(int)
-        return np.array(classes, object)[index] if len(classes) else 1.0 - index
+        class_index = EnergyRule((threshold,)).vote(energy).astype(int)
+        if len(classes):
+            return np.array(classes, object)[class_index]
+        return 1.0 - class_index
 
-    return Rule("energy", votes, None if threshold is None or len(classes) else "worse")
+    votes_severity = threshold is not None and not len(classes)
+    return Rule("energy", votes, "worse" if votes_severity else None)
 
 
 @dataclass(frozen=True)
@@ -49,37 +53,50 @@ class EnergyRule:
         """Class indices as floats, NaN where `energy` is NaN."""
         energy = np.asarray(energy, dtype=float)
         band = np.searchsorted(self.thresholds, energy, side="right")
-        return np.where(np.isnan(energy), np.nan, band if self.direction > 0 else len(self.thresholds) - band)
+        class_index = band if self.direction > 0 else len(self.thresholds) - band
+        return np.where(np.isnan(energy), np.nan, class_index)
 
     @classmethod
     def fit(cls, energy: ArrayLike, labels: ArrayLike) -> Self:
         """The thresholds and direction with the best balanced accuracy. `labels` are 0, 1, ... or NaN if unrated."""
         energy, labels = np.asarray(energy, dtype=float), np.asarray(labels, dtype=float)
-        rated = ~np.isnan(energy + labels)
-        values, place = np.unique(energy[rated], return_inverse=True)
-        classes, label = np.unique(labels[rated], return_inverse=True)
+        is_rated = ~np.isnan(energy) & ~np.isnan(labels)
+        levels, level_index = np.unique(energy[is_rated], return_inverse=True)
+        classes, class_index = np.unique(labels[is_rated], return_inverse=True)
         if len(classes) < 2 or (classes != np.arange(len(classes))).any():
             raise InputError(
                 f"The energy rule needs trusted clips of every class, numbered from 0, and found {classes.tolist()}. "
                 "Rate clips of the other classes, or keep the paper's threshold."
             )
-        # recall[k, i]: the share of class k that lies below edge i.
-        edges = np.r_[0, (values[:-1] + values[1:]) / 2, np.nextafter(values[-1], np.inf)]
-        counts = np.zeros((len(classes), len(edges)))
-        np.add.at(counts, (label, place + 1), 1)
-        recall = counts.cumsum(axis=1) / counts.sum(axis=1, keepdims=True)
-        fits = {direction: _best_cuts(recall[::direction]) for direction in (-1, 1)}
-        direction = 1 if fits[1][0] > fits[-1][0] + 1e-12 else -1
-        return cls(tuple(edges[fits[direction][1]].tolist()), direction)
+        midpoints = (levels[:-1] + levels[1:]) / 2
+        candidates = np.concatenate([[0], midpoints, [np.nextafter(levels[-1], np.inf)]])
+        counts = np.zeros((len(classes), len(candidates)))
+        np.add.at(counts, (class_index, level_index + 1), 1)
+        share_below = counts.cumsum(axis=1) / counts.sum(axis=1, keepdims=True)
+
+        rising_recall, rising_cuts = _best_cuts(share_below)
+        falling_recall, falling_cuts = _best_cuts(share_below[::-1])
+        if rising_recall > falling_recall + ROUNDING:  # a tie keeps the paper's direction
+            return cls(tuple(candidates[rising_cuts].tolist()), direction=1)
+        return cls(tuple(candidates[falling_cuts].tolist()), direction=-1)
 
 
-def _best_cuts(recall: np.ndarray) -> tuple[float, list[int]]:
-    """The greatest summed recall of classes laid out in this order, and its edges, by dynamic programming."""
-    best, gains = recall[0], []
-    for below in recall[1:]:
-        gains.append(best - below)
-        best = np.maximum.accumulate(gains[-1]) + below
-    cuts = [len(best) - 1]
+def _best_cuts(share_below: np.ndarray) -> tuple[float, list[int]]:
+    """The greatest sum of the classes' recalls, and the candidate thresholds that give it, by dynamic programming.
+
+    share_below: (classes, candidates), the share of each class below each threshold, with the quietest class first.
+    """
+    # best[i] is the greatest summed recall of the classes so far, if the last of them ends at candidate i.
+    best = share_below[0]
+    gains = []
+    for next_class in share_below[1:]:
+        gain = best - next_class  # of starting the next class at each candidate, which forgoes its share below
+        best = np.maximum.accumulate(gain) + next_class
+        gains.append(gain)
+
+    cuts: list[int] = []
+    end = len(best) - 1
     for gain in reversed(gains):
-        cuts.append(int(gain[: cuts[-1] + 1].argmax()))
-    return float(best[-1]), cuts[:0:-1]
+        end = int(gain[: end + 1].argmax())
+        cuts.insert(0, end)
+    return float(best[-1]), cuts

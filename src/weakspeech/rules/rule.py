@@ -4,10 +4,10 @@ import math
 import runpy
 import sys
 import traceback
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import redirect_stdout
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from numbers import Real
 from pathlib import Path
 from typing import Any, Literal, overload
@@ -17,14 +17,14 @@ import pandas as pd
 
 from weakspeech.corpus.audio.spans import RATE, Span, read_spans
 from weakspeech.corpus.corpus import Corpus
+from weakspeech.devices import LOCAL, Compute
 from weakspeech.errors import InputError, UnusableAudio
 from weakspeech.features.extract import clip_spans
-from weakspeech.features.workers import LOCAL, Compute
 from weakspeech.files import StrPath
 
 Higher = Literal["worse", "better"]
-SIGN = {"worse": 1, "better": -1, None: 0}
-OWN_FAMILY = "own"
+SIGN = {"worse": 1, "better": -1, None: 0}  # turns a number so that higher is worse
+OWN_FAMILY = "own"  # of the user's rules
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +54,8 @@ class Clip:
     @cached_property
     def samples(self) -> np.ndarray:
         """Mono float32 at `rate`, at the level recorded. Decoded on first use."""
-        (audio,) = read_spans(self._source[0], [self._source[1]])
+        file, span = self._source
+        (audio,) = read_spans(file, [span])
         if isinstance(audio, UnusableAudio):
             raise audio
         return audio.samples
@@ -81,43 +82,39 @@ class Rule:
             raise InputError(f'The rule "{self.name}" has higher="{self.higher}". Use "worse" or "better".')
 
 
-Judge = Callable[[Clip], Any]
+LabellingFunction = Callable[[Clip], Any]
 
 
 @overload
-def rule(judge: Judge, /) -> Rule: ...
+def rule(function: LabellingFunction, /) -> Rule: ...
 @overload
-def rule(*, higher: Higher | None = None, language: str | None = None) -> Callable[[Judge], Rule]: ...
-def rule(judge: Judge | None = None, /, *, higher: Higher | None = None, language: str | None = None) -> Any:
+def rule(*, higher: Higher | None = None, language: str | None = None) -> Callable[[LabellingFunction], Rule]: ...
+def rule(
+    function: LabellingFunction | None = None, /, *, higher: Higher | None = None, language: str | None = None
+) -> Any:
     """Make a rule of a function that takes a `Clip` and returns a class, a number on any scale, or None."""
 
-    def wrap(function: Judge) -> Rule:
+    def decorate(function: LabellingFunction) -> Rule:
         if not callable(function):
             raise InputError(
                 f'rule decorates a function, as in @rule or @rule(higher="worse"). It has {function!r:.60}.'
             )
-        name = function.__name__
-        return Rule(name, lambda evidence: _ask(name, function, evidence), higher, language=language)
+        return Rule(function.__name__, partial(_apply, function), higher, language=language)
 
-    return wrap(judge) if judge else wrap
+    return decorate(function) if function else decorate
 
 
-def _ask(name: str, judge: Judge, evidence: Evidence) -> list[Any]:
-    corpus, votes = evidence.corpus, []
-    names, about = list(evidence.measures), corpus.metadata
-    rows = zip(*(corpus.text(column) for column in ("text", "task", *about)), strict=True)
-    sources = zip(corpus.files, clip_spans(corpus), strict=True)
-    for index, (values, (text, task, *metadata), source) in enumerate(
-        zip(evidence.measures.to_numpy(), rows, sources, strict=True)
-    ):
-        measures = dict(zip(names, values.tolist(), strict=True))
-        clip = Clip(measures, text, task, evidence.language, dict(zip(about, metadata, strict=True)), source)
+def _apply(function: LabellingFunction, evidence: Evidence) -> list[Any]:
+    """The function's vote on each clip. A failure is an error that names the clip, and never an abstention."""
+    name, corpus = function.__name__, evidence.corpus
+    votes = []
+    for index, clip in enumerate(_clips(evidence)):
         try:
             with redirect_stdout(sys.stderr):  # standard output is for the table
-                vote = judge(clip)
+                vote = function(clip)
         except (Exception, SystemExit) as error:
             raise InputError(f'The rule "{name}" failed on {corpus.where(index)}: {_describe(error)}') from error
-        if not (vote is None or isinstance(vote, str) or (isinstance(vote, Real | np.bool_) and not math.isinf(vote))):
+        if not _is_vote(vote):
             raise InputError(
                 f'The rule "{name}" returned {vote!r:.60} for {corpus.where(index)}. '
                 "Return a class, a finite number, or None to abstain."
@@ -126,12 +123,36 @@ def _ask(name: str, judge: Judge, evidence: Evidence) -> list[Any]:
     return votes
 
 
+def _clips(evidence: Evidence) -> Iterator[Clip]:
+    corpus = evidence.corpus
+    measure_names, measure_values = list(evidence.measures), evidence.measures.to_numpy()
+    texts, tasks = corpus.text("text").tolist(), corpus.text("task").tolist()
+    metadata = {column: corpus.text(column).tolist() for column in corpus.metadata}
+    for row, span in enumerate(clip_spans(corpus)):
+        yield Clip(
+            measures=dict(zip(measure_names, measure_values[row].tolist(), strict=True)),
+            text=texts[row],
+            task=tasks[row],
+            language=evidence.language,
+            metadata={column: cells[row] for column, cells in metadata.items()},
+            _source=(corpus.files[row], span),
+        )
+
+
+def _is_vote(value: object) -> bool:
+    if isinstance(value, Real | np.bool_):
+        return not math.isinf(value)
+    return value is None or isinstance(value, str)
+
+
 def _describe(error: BaseException) -> str:
     """The error, with the first line of the user's own code on its way."""
     frames = traceback.extract_tb(error.__traceback__)
-    own = [frame for frame in frames if frame.filename != __file__ and "runpy" not in frame.filename]
-    place = f" ({Path(own[0].filename).name}, line {own[0].lineno})" if own else ""
-    return f"{type(error).__name__}: {error}{place}"
+    users_frames = [frame for frame in frames if frame.filename != __file__ and "runpy" not in frame.filename]
+    description = f"{type(error).__name__}: {error}"
+    if not users_frames:
+        return description
+    return f"{description} ({Path(users_frames[0].filename).name}, line {users_frames[0].lineno})"
 
 
 def rules_in_file(path: StrPath) -> Sequence[Rule]:
@@ -140,9 +161,11 @@ def rules_in_file(path: StrPath) -> Sequence[Rule]:
         raise InputError(f"There is no rules file {path}.")
     try:
         with redirect_stdout(sys.stderr):
-            names = runpy.run_path(str(path))
+            namespace = runpy.run_path(str(path))
     except (Exception, SystemExit) as error:
         raise InputError(f"Cannot run {path}: {_describe(error)}") from error
-    if not (rules := list(dict.fromkeys(value for value in names.values() if isinstance(value, Rule)))):
+    rules = [value for value in namespace.values() if isinstance(value, Rule)]
+    if not rules:
         raise InputError(f"{path} defines no rule. Put @ws.rule above each function that should vote.")
-    return [replace(rule, file=str(path)) for rule in rules]
+    distinct_rules = dict.fromkeys(rules)  # one rule may have two names
+    return [replace(each, file=str(path)) for each in distinct_rules]
