@@ -1,5 +1,6 @@
 import shutil
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -13,9 +14,10 @@ import weakspeech as ws
 from weakspeech.cli.app import app
 from weakspeech.corpus.layouts.standard import UASPEECH_RATINGS
 from weakspeech.corpus.ratings.scale import Scale
-from weakspeech.reproduce import published, reliability, wss
+from weakspeech.reproduce import published, reliability, wss, wss_systems
 from weakspeech.reproduce.clips import measured_clips
-from weakspeech.reproduce.wss_split import papers_clips, split_clips
+from weakspeech.reproduce.wss_split import Split, papers_clips, split_clips
+from weakspeech.synthesis.cohort import write_visits
 from weakspeech.synthesis.source_filter import Voice
 from weakspeech.synthesis.utterances import vowel
 
@@ -32,10 +34,10 @@ def small(corpus):
     return corpus.select(corpus.units("speaker") < 10)
 
 
-def listed(speakers, labels, extra=False):
+def listed(speakers, labels, from_weak=False):
     """Rows as `measured_clips` gives them."""
-    table = pd.DataFrame({"speaker": speakers, "label": labels, "extra": extra})
-    return table.assign(audio=[f"{extra}{row}" for row in table.index], person=table.speaker)
+    table = pd.DataFrame({"speaker": speakers, "label": labels, "from_weak": from_weak})
+    return table.assign(audio=[f"{from_weak}{row}" for row in table.index], person=table.speaker)
 
 
 def run(*arguments):
@@ -50,10 +52,10 @@ def test_uaspeech_at_full_size_has_the_papers_speakers_and_counts(corpus):
     )
     kept = papers_clips(replace(corpus, clips=rows, files=np.zeros(len(rows)), origins=None, ratings=None)).clips
     clips = listed(kept.speaker, published.UASPEECH_SCALE.classify(kept.label)).assign(word=kept.word)
-    clips = pd.concat([clips, listed(np.repeat(["F01", "F02", "M01", "M02", "M03"], 300), -1, extra=True)])
-    split = split_clips(clips, published.UASPEECH_SCALE, 0, name="", has_weak=True, exact=True)
+    clips = pd.concat([clips, listed(np.repeat(["F01", "F02", "M01", "M02", "M03"], 300), -1, from_weak=True)])
+    split = split_clips(clips, 0, has_weak=True, as_published=True)
 
-    assert split.budgets == [300, 200, 50] and len(split.weak) == 880 and split.weak.extra.all()
+    assert split.budgets == [300, 200, 50] and len(split.weak) == 880 and split.weak.from_weak.all()
     assert split.seen.speaker.value_counts().to_dict() == dict.fromkeys(published.SEEN_SPEAKERS, 55)
     assert split.unseen.groupby("speaker").word.nunique().tolist() == [455] * 7 and len(split.unseen) == 3185
     low = split.trusted.speaker[split.trusted.label == 0]
@@ -69,7 +71,7 @@ def test_no_split_shares_a_person_with_the_unseen_or_audio_with_any_test(seed, c
     labels = np.where((speakers < 12) | (rng.random(30) > unrated)[speakers], speakers % classes, -1)
     clips = listed([f"s{speaker}" for speaker in speakers], labels)
     clips = pd.concat([clips, clips.sample(20, random_state=seed)])
-    split = split_clips(clips, Scale("ordered", "abc"[:classes]), seed, name="", has_weak=False, exact=False)
+    split = split_clips(clips, seed, has_weak=False, as_published=False)
     assert not pd.concat([split.trusted, split.weak, split.seen]).person.isin(split.unseen.person).any()
     assert pd.concat([split.trusted, split.weak, split.seen, split.unseen]).audio.is_unique
     assert (split.weak.label == -1).all() and split.trusted.head(split.budgets[-1]).label.nunique() == classes
@@ -80,9 +82,28 @@ def test_a_weak_corpus_cannot_bring_back_an_unseen_speaker_under_another_name(sm
         samples, rate = soundfile.read(file)
         soundfile.write(tmp_path / f"{row:02}.wav", samples / 2, rate, "FLOAT")
     clips = measured_clips(small, SCALE, ws.Compute(), ws.read(tmp_path))
-    split = split_clips(clips, SCALE, 0, name="", has_weak=True, exact=False)
-    originals = small.clips.speaker[split.weak.index - len(small)]
+    split = split_clips(clips, 0, has_weak=True, as_published=False)
+    originals = small.clips.speaker[split.weak.row - len(small)]
     assert len(originals) and not originals.isin(split.unseen.speaker).any()
+
+
+def test_whole_recordings_give_only_the_patients_stretches(tmp_path):
+    folder = write_visits(tmp_path, speakers=1)
+    paths = [folder / "p01_baseline.wav", folder / "p01_week12.wav"]
+    visits = ws.read(pd.DataFrame({"path": paths, "speaker": "p01", "visit": ["a", "b"], "label": [70, 30]}))
+    stretches = ws.segment(visits)
+    patients = stretches[stretches.task != "other voice"]
+    assert 2 < len(patients) < len(stretches)
+
+    for corpus in (visits, ws.read(stretches)):
+        clips = measured_clips(corpus, SCALE, ws.Compute())
+        assert [job.span.start for job in clips.job] == pytest.approx(patients.start.tolist(), abs=0.01)
+        assert clips.groupby("unit").label.mean().tolist() == [1, 0]
+
+
+def test_a_clip_that_a_rater_marked_unusable_is_left_out(small):
+    marked = replace(small, rejected=np.arange(len(small)) == 3)
+    assert set(range(len(small))) - set(measured_clips(marked, SCALE, ws.Compute()).row) == {3}
 
 
 def test_the_command_on_a_uaspeech_tree_prints_the_published_figures(tmp_path):
@@ -109,18 +130,19 @@ def test_the_command_on_a_uaspeech_tree_prints_the_published_figures(tmp_path):
 
 
 def test_each_baseline_is_what_it_says_and_an_interrupted_run_resumes(small, monkeypatch):
-    runs, train_cnn = [], wss.train_cnn
+    runs = []
 
     def counted(trusted, labels, weak, weak_labels, *, schedule, **options):
         runs.append((schedule.alpha, schedule.steps_for(trusted, weak), list(weak_labels)))
         if len(runs) == 6:
             raise KeyboardInterrupt
-        return train_cnn(trusted, labels, weak, weak_labels, schedule=replace(schedule, steps=8), **options)
+        guesses = np.random.default_rng(len(runs))  # so that a run that was made again would give another row
+        return SimpleNamespace(predict=lambda clips: SimpleNamespace(classes=guesses.integers(2, size=len(clips))))
 
     def table(corpus=small, **changes):
         return ws.reproduce_wss(corpus, **{"cuts": [50], "alphas": [1], "quick": True} | changes).table
 
-    monkeypatch.setattr(wss, "train_cnn", counted)
+    monkeypatch.setattr(wss_systems, "train_cnn", counted)
     with pytest.raises(KeyboardInterrupt):
         table()
     resumed = table()
@@ -144,8 +166,9 @@ def test_each_baseline_is_what_it_says_and_an_interrupted_run_resumes(small, mon
 
 def test_the_metrics_by_hand():
     part = listed(["a", "b", "c", "c", "d", "d"], [0, 1, 0, 0, 0, 1])
-    split = wss.Split(part[:0], part[:0], part[:2], part[2:])
-    scores = wss.Experiment(split, SCALE, wss.Schedule(), ws.Compute()).scores(part[:1], np.array([0, 0, 0, 0, 1, 1]))
+    split = Split(part[:0], part[:0], part[:2], part[2:])
+    experiment = wss_systems.Experiment(split, 2, wss.Schedule(), ws.Compute())
+    scores = experiment.metrics(part[:1], np.array([0, 0, 0, 0, 1, 1]))
     assert scores["seen_accuracy"] == 1  # speaker b gave this budget no clip
     assert [scores[f"unseen_{name}"] for name in wss.METRICS] == pytest.approx([3 / 4, 3 / 4, 5 / 6, 11 / 15])
 
@@ -164,7 +187,9 @@ def test_the_reliability_table_finds_hoarseness_and_resumes(cohort, tmp_path, mo
 def test_speakers_who_share_audio_share_a_fold(small, tmp_path, monkeypatch):
     twin = shutil.copy(small.files[0], tmp_path / "twin.wav")
     shared, seen = replace(small, files=np.where(np.arange(len(small)) == 4, str(twin), small.files)), []
-    monkeypatch.setattr(reliability, "resumed", lambda inputs, run: seen.append(inputs[3]) or np.zeros((2, len(small))))
+    monkeypatch.setattr(
+        reliability, "cached_run", lambda inputs, _: seen.append(inputs[3]) or np.zeros((len(small), 2))
+    )
     ws.reproduce_reliability(shared, cuts=[50])
     folds = seen[0].reshape(-1, 4)
     assert (folds == folds[:, :1]).all() and folds[0, 0] == folds[1, 0] and len(np.unique(folds)) == 5
@@ -178,6 +203,7 @@ def test_bad_input_is_named(experiment, small):
         (small, [top], "(Rate another speaker|Rate more speakers)"),
         (small.with_labels(np.full(len(small), np.nan)), [50], "no ratings"),
         (replace(small, clips=small.clips.assign(speaker="")), [50], "has no speaker"),
+        (small.with_labels({"grade": small.clips.label, "strain": small.clips.label}), [50], "learn one dimension"),
     ]:
         with pytest.raises(ws.InputError, match=message):
             experiment(corpus, cuts=cuts)
@@ -188,7 +214,8 @@ def test_bad_options_are_named(cohort):
         (["--alphas", "0"], "above 0"),
         (["--alphas", "x"], "needs numbers"),
         (["-o", cohort], "one of this run's inputs"),
-        (["-o", "plot.png"], "Name a .csv"),
+        (["-o", "."], "is a folder"),
+        (["-o", "plot.png"], "a table is written as .csv"),
     ]:
         with pytest.raises(ws.InputError, match=message):
             run("wss", cohort, "--cuts", 50, *options)

@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -11,7 +11,6 @@ from weakspeech.cli.data_options import Classes, Cuts, split_classes, split_cuts
 from weakspeech.cli.model_options import Seed, takes_compute
 from weakspeech.cli.output import check_outputs
 from weakspeech.errors import InputError
-from weakspeech.suffixes import TABLE, check_suffix
 
 if TYPE_CHECKING:
     from weakspeech import Compute, Corpus
@@ -42,14 +41,19 @@ def wss(
     compute: "Compute",
 ) -> None:
     """Weak speech supervision: Table I and Figure 2, on seen and unseen speakers."""
-    try:
-        weights = [float(alpha) for alpha in split_classes(alphas)]
-    except ValueError as error:
-        raise InputError(f'--alphas needs numbers with commas between, as in 0.1,1. It has "{alphas}".') from error
-    extra = None if weak is None else ws.read(weak)
-    _check(output, corpus, extra)
-    scale: dict[str, Any] = {"classes": split_classes(classes), "cuts": split_cuts(cuts)}
-    _show(ws.reproduce_wss(corpus, extra, **scale, alphas=weights, quick=quick, seed=seed, compute=compute), output)
+    weak_corpus = None if weak is None else ws.read(weak)
+    _check_output(output, corpus, weak_corpus)
+    result = ws.reproduce_wss(
+        corpus,
+        weak_corpus,
+        classes=split_classes(classes),
+        cuts=split_cuts(cuts),
+        alphas=_split_alphas(alphas),
+        quick=quick,
+        seed=seed,
+        compute=compute,
+    )
+    _save_and_print(result, output)
 
 
 @reproduce.command()
@@ -66,19 +70,27 @@ def reliability(
     compute: "Compute",
 ) -> None:
     """The reliability-aware model: each feature family and their fusion, on unseen speakers."""
-    _check(output, corpus)
-    scale: dict[str, Any] = {"classes": split_classes(classes), "cuts": split_cuts(cuts)}
-    _show(ws.reproduce_reliability(corpus, **scale, quick=quick, seed=seed, compute=compute), output)
+    _check_output(output, corpus)
+    result = ws.reproduce_reliability(
+        corpus, classes=split_classes(classes), cuts=split_cuts(cuts), quick=quick, seed=seed, compute=compute
+    )
+    _save_and_print(result, output)
 
 
-def _check(output: Path, *corpora: "Corpus | None") -> None:
+def _split_alphas(alphas: str | None) -> list[float]:
+    try:
+        return [float(alpha) for alpha in split_classes(alphas)]
+    except ValueError as error:
+        raise InputError(f'--alphas needs numbers with commas between, as in 0.1,1. It has "{alphas}".') from error
+
+
+def _check_output(output: Path, *corpora: "Corpus | None") -> None:
     from weakspeech.reproduce.results import plot_path
 
-    check_suffix(output, TABLE)
     check_outputs([output, plot_path(output)], *(corpus.inputs for corpus in corpora if corpus is not None))
 
 
-def _show(result: "Reproduction", output: Path) -> None:
+def _save_and_print(result: "Reproduction", output: Path) -> None:
     from weakspeech.reproduce.results import plot_path
 
     result.save(output)

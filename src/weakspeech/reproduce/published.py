@@ -1,16 +1,16 @@
-"""The speakers, counts and results that the two papers give."""
+"""The speakers, counts and results that the weak speech supervision paper gives."""
 
 from weakspeech.corpus.ratings.scale import Scale
 
 # Purohit et al., section V. They call class 0 "Low-to-Mid severity", but its speakers are the least intelligible.
 UASPEECH_SCALE = Scale("numeric", ("low_intelligibility", "high_intelligibility"), (50,))
 SEEN_SPEAKERS = tuple(f"uaspeech-{name}" for name in ("F02", "F03", "M07", "M12", "F04", "F05", "M05", "M08"))
-BUDGETS = (300, 200, 50)
+BUDGETS = (300, 200, 50)  # trusted clips, in each of the paper's three scenarios
 WEAK_CLIPS = 880
-SEEN_CLIPS_EACH = 55
-UNSEEN_CLIPS_EACH = 455
+SEEN_CLIPS_EACH = 55  # test clips of each seen speaker
+UNSEEN_CLIPS_EACH = 455  # UA-Speech's different words
 ALPHAS = (0.01, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0, 10.0, 50.0)
-FIGURE_ALPHA = 0.1
+FIGURE_ALPHA = 0.1  # the one that Figure 2 shows
 
 # Table I: for each budget, the baseline and then each of ALPHAS. The rows are accuracy (%), precision, recall and F1.
 TABLE_I = (
@@ -35,9 +35,13 @@ TABLE_I = (
 )
 
 
-def table_i(scenario: int, alpha: float | None) -> tuple[float, ...] | None:
-    """Accuracy (0 to 1), precision, recall and F1 for a scenario from 0; `alpha` None is the baseline."""
+def table_i(scenario: int, alpha: float | None) -> tuple[float, ...]:
+    """Accuracy (0 to 1), precision, recall and F1, or nothing for an alpha that the paper did not try.
+
+    scenario: a position in `BUDGETS`. alpha: None for the baseline.
+    """
     if alpha is not None and alpha not in ALPHAS:
-        return None
-    percent, *rest = (row[0 if alpha is None else 1 + ALPHAS.index(alpha)] for row in TABLE_I[scenario])
-    return round(percent / 100, 4), *rest
+        return ()
+    column = 0 if alpha is None else 1 + ALPHAS.index(alpha)
+    accuracy_percent, precision, recall, f1 = (row[column] for row in TABLE_I[scenario])
+    return round(accuracy_percent / 100, 4), precision, recall, f1

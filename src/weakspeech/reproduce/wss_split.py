@@ -1,4 +1,8 @@
-"""Which clips the weak speech supervision experiment trains on, and which it tests on."""
+"""Which clips the weak speech supervision experiment trains on, and which it tests on.
+
+This is the paper's own protocol, with one fixed split in place of cross-validation. Every table here holds rows of
+`measured_clips`.
+"""
 
 from dataclasses import dataclass
 
@@ -10,104 +14,133 @@ from weakspeech.corpus.ratings.scale import Scale
 from weakspeech.corpus.wording import count, quoted
 from weakspeech.errors import InputError
 from weakspeech.reproduce import published
+from weakspeech.reproduce.clips import UNRATED
 
-UNSEEN_SHARE = 0.3  # of the rated speakers
-SEEN_TEST_SHARE = 1 / 3  # of each seen speaker's clips
+UNSEEN_SHARE = 0.3  # of the rated speakers: a usual test share, which leaves enough for trusted and weak clips
+HIDDEN_SHARE = 0.5  # of the others, where they must supply the weak clips: as many as supply the trusted ones
+SEEN_TEST_SHARE = 1 / 3  # of each seen speaker's clips, so that a speaker with three has one to test
 MOST_SEEN_TEST = published.SEEN_CLIPS_EACH * len(published.SEEN_SPEAKERS)
 
 
 @dataclass(frozen=True, eq=False)
 class Split:
-    """Rows of `measured_clips`. No audio is in two of the parts, and no speaker is in `unseen` and another."""
+    """No audio is in two of the parts, and no speaker is in `unseen` and another."""
 
-    trusted: pd.DataFrame  # each budget is its first so many
+    trusted: pd.DataFrame  # each budget takes its first rows
     weak: pd.DataFrame
-    seen: pd.DataFrame
-    unseen: pd.DataFrame
+    seen: pd.DataFrame  # test clips of the trusted clips' speakers
+    unseen: pd.DataFrame  # test clips of other speakers
 
     @property
     def budgets(self) -> list[int]:
-        """The paper's, or where there are fewer trusted clips, the same shares of them."""
-        least, most = self.trusted.label.nunique(), published.BUDGETS[0]
-        return [max(least, round(budget * len(self.trusted) / most)) for budget in published.BUDGETS]
+        """The paper's, or where there are fewer trusted clips, the same shares of them. Each has every class."""
+        classes = self.trusted.label.nunique()
+        largest = published.BUDGETS[0]
+        return [max(classes, round(budget * len(self.trusted) / largest)) for budget in published.BUDGETS]
 
     def __str__(self) -> str:
         parts = {"Trusted": self.trusted, "weak": self.weak, "seen test": self.seen, "unseen test": self.unseen}
-        sizes = {name: (len(part), part.speaker[part.speaker != ""].nunique()) for name, part in parts.items()}
-        return "; ".join(
-            f"{name}: {count(clips, 'clip')}" + f" of {count(speakers, 'speaker')}" * bool(speakers)
-            for name, (clips, speakers) in sizes.items()
-        )
+        return "; ".join(f"{name}: {_size_in_words(clips)}" for name, clips in parts.items())
 
 
 def has_papers_speakers(corpus: Corpus) -> bool:
-    return set(published.SEEN_SPEAKERS) <= set(corpus.clips.speaker[corpus.clips.label.notna()])
+    return set(published.SEEN_SPEAKERS) <= set(corpus.clips.speaker[corpus.rated])
 
 
 def papers_clips(corpus: Corpus) -> Corpus:
     """UA-Speech's rated speakers. The unseen ones say each of its 455 different words once."""
     clips = corpus.clips
-    repeated = clips.duplicated(["speaker", "word"]) & (clips.word != "") if "word" in clips else False
-    return corpus.select((clips.label.notna() & (clips.speaker.isin(published.SEEN_SPEAKERS) | ~repeated)).to_numpy())
+    if "word" not in clips:
+        return corpus.select(corpus.rated)
+    is_repeat = clips.duplicated(["speaker", "word"]) & (clips.word != "")
+    is_seen = clips.speaker.isin(published.SEEN_SPEAKERS)
+    return corpus.select(corpus.rated & (is_seen | ~is_repeat).to_numpy())
 
 
-def split_clips(clips: pd.DataFrame, scale: Scale, seed: int, *, name: str, has_weak: bool, exact: bool) -> Split:
-    """With `has_weak`, the weak clips are the `extra` ones. With `exact`, the seen speakers are the paper's."""
-    table = clips[clips.extra | (clips.speaker != "")]
-    table = table.iloc[np.random.default_rng(seed).permutation(len(table))]
-    table = table.sort_values("label", key=lambda label: label < 0, kind="stable").drop_duplicates("audio")
-    rated = table[table.label >= 0]
-    pool = table[table.extra] if has_weak else table[table.label < 0]
+def split_clips(clips: pd.DataFrame, seed: int, *, has_weak: bool, as_published: bool) -> Split:
+    """has_weak: whether the weak clips come from a corpus of their own. as_published: use the paper's seen speakers."""
+    clips = _shuffled_without_copies(clips, seed)
+    rated = clips[clips.label != UNRATED]
+    unlabelled = clips[clips.from_weak] if has_weak else clips[clips.label == UNRATED]
 
-    if exact:
-        seen_people, hidden = rated.person[rated.speaker.isin(published.SEEN_SPEAKERS)], rated.person[:0]
-        unseen_people = rated.person[~rated.person.isin(seen_people)]
+    if as_published:
+        seen_people = rated.person[rated.speaker.isin(published.SEEN_SPEAKERS)]
+        of_seen, of_unseen = rated[rated.person.isin(seen_people)], rated[~rated.person.isin(seen_people)]
     else:
-        unseen_people, rest = _set_aside(rated, UNSEEN_SHARE)
-        # Where few clips are unrated, half the other speakers lose their ratings to supply the weak ones.
-        spare = (~pool.person.isin(unseen_people)).sum()
-        short = not has_weak and spare < min(len(rest), published.WEAK_CLIPS) / 2
-        hidden, rest = _set_aside(rest, 0.5 * short)
-        seen_people = rest.person
+        of_seen, of_unseen = _hold_out_people(rated, UNSEEN_SHARE)
+    unlabelled = unlabelled[~unlabelled.person.isin(of_unseen.person)]
 
-    unseen = rated[rated.person.isin(unseen_people)].groupby("speaker").head(published.UNSEEN_CLIPS_EACH)
-    known = rated[rated.person.isin(seen_people)]
-    turn, size = known.groupby("speaker").cumcount(), known.groupby("speaker").label.transform("size")
-    tested = (turn < published.SEEN_CLIPS_EACH) & (turn + 1 <= size * SEEN_TEST_SHARE)
-    trusted = _in_turns(_in_turns(known[~tested], "speaker"), "label").head(published.BUDGETS[0])
-    seen = _in_turns(known[tested & known.speaker.isin(trusted.speaker)], "speaker").head(MOST_SEEN_TEST)
+    # Where few clips are unrated, some speakers' ratings are hidden so that they can supply the weak ones.
+    has_enough_unlabelled = len(unlabelled) >= min(len(of_seen), published.WEAK_CLIPS) / 2
+    if not has_weak and not has_enough_unlabelled:
+        of_seen, hidden = _hold_out_people(of_seen, HIDDEN_SHARE)
+        unlabelled = pd.concat([unlabelled, hidden.assign(label=UNRATED)])
 
-    pool = pd.concat([pool, rated[rated.person.isin(hidden)].assign(label=-1)])
-    pool = pool[~pool.person.isin(unseen_people)]
-    split = Split(trusted, _in_turns(pool, "speaker").head(published.WEAK_CLIPS), seen, unseen)
-    _check(split, scale, name, has_weak=has_weak)
-    return split
+    trusted, seen = _split_seen_speakers(of_seen)
+    weak = _interleaved(unlabelled, "speaker").head(published.WEAK_CLIPS)
+    unseen = of_unseen.groupby("speaker").head(published.UNSEEN_CLIPS_EACH)
+    return Split(trusted, weak, seen, unseen)
 
 
-def _set_aside(rated: pd.DataFrame, share: float) -> tuple[pd.Series, pd.DataFrame]:
-    """A share of the people of each class, and the clips of the rest. A person's class is their rarest."""
-    rarity = rated.groupby("label").person.transform("nunique")
-    classes = rated.assign(rarity=rarity).sort_values("rarity", kind="stable").drop_duplicates("person")
-    turn, size = classes.groupby("label").cumcount(), classes.groupby("label").person.transform("size")
-    chosen = classes.person[turn < np.minimum(np.ceil(size * share), size - 1)]
-    return chosen, rated[~rated.person.isin(chosen)]
-
-
-def _in_turns(clips: pd.DataFrame, column: str) -> pd.DataFrame:
-    """One clip of each value of `column`, then a second of each, and so on, so that any start is evenly spread."""
-    return clips.iloc[np.argsort(clips.groupby(column).cumcount().to_numpy(), kind="stable")]
-
-
-def _check(split: Split, scale: Scale, name: str, *, has_weak: bool) -> None:
-    for part in (split.trusted, split.unseen):
-        if missing := [own for index, own in enumerate(scale.classes) if index not in set(part.label)]:
+def require_complete(split: Split, scale: Scale, corpus_name: str, *, has_weak: bool) -> None:
+    """Refuse a split with no weak clips, or with a class that is missing from training or from the unseen test."""
+    for clips in (split.trusted, split.unseen):
+        present = set(clips.label)
+        missing = [name for index, name in enumerate(scale.classes) if index not in present]
+        if missing:
             raise InputError(
-                f"{name}: too few speakers with usable clips are rated {quoted(missing)}. Each class needs one to "
-                "train on and one to test on. Rate more speakers, or merge classes with `cuts=`."
+                f"{corpus_name}: too few speakers with usable clips are rated {quoted(missing)}. Each class needs one "
+                "to train on and one to test on. Rate more speakers, or merge classes with `cuts=`."
             )
-    if split.weak.empty:
+    if split.weak.empty and has_weak:
         raise InputError(
             "`weak=` has no usable clip that is not already a test or trusted one. Give recordings of other speakers."
-            if has_weak
-            else f"{name} has no speakers to spare for weak labels. Give more recordings with `weak=`."
         )
+    if split.weak.empty:
+        raise InputError(f"{corpus_name} has no speakers to spare for weak labels. Give more recordings with `weak=`.")
+
+
+def _shuffled_without_copies(clips: pd.DataFrame, seed: int) -> pd.DataFrame:
+    """In random order. Of several clips with the same audio one stays, and a rated one if there is any."""
+    clips = clips[clips.from_weak | (clips.speaker != "")]  # a clip of no known speaker could be an unseen one's
+    shuffled = clips.iloc[np.random.default_rng(seed).permutation(len(clips))]
+    rated_first = shuffled.sort_values("label", key=lambda label: label == UNRATED, kind="stable")
+    return rated_first.drop_duplicates("audio")
+
+
+def _hold_out_people(rated: pd.DataFrame, share: float) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The clips that stay, and those of a share of each class's people. One person of each class always stays."""
+    # A person with ratings in several classes counts towards the rarest.
+    people_in_class = rated.groupby("label").person.transform("nunique")
+    rarest_first = rated.iloc[np.argsort(people_in_class.to_numpy(), kind="stable")]
+    people = rarest_first.drop_duplicates("person")
+
+    by_class = people.groupby("label").person
+    class_size = by_class.transform("size")
+    quota = np.minimum(np.ceil(class_size * share), class_size - 1)
+    is_held_out = rated.person.isin(people.person[by_class.cumcount() < quota])
+    return rated[~is_held_out], rated[is_held_out]
+
+
+def _split_seen_speakers(clips: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The trusted clips, and the test clips of the same speakers."""
+    by_speaker = clips.groupby("speaker").label
+    quota = np.minimum(by_speaker.transform("size") * SEEN_TEST_SHARE, published.SEEN_CLIPS_EACH)
+    is_test = by_speaker.cumcount() + 1 <= quota
+
+    spread_over_speakers = _interleaved(clips[~is_test], "speaker")
+    trusted = _interleaved(spread_over_speakers, "label").head(published.BUDGETS[0])
+    test = clips[is_test & clips.speaker.isin(trusted.speaker)]
+    return trusted, _interleaved(test, "speaker").head(MOST_SEEN_TEST)
+
+
+def _interleaved(clips: pd.DataFrame, column: str) -> pd.DataFrame:
+    """One clip of each value of `column`, then a second of each, and so on, so that any start is evenly spread."""
+    place_in_group = clips.groupby(column).cumcount().to_numpy()
+    return clips.iloc[np.argsort(place_in_group, kind="stable")]
+
+
+def _size_in_words(clips: pd.DataFrame) -> str:
+    speakers = clips.speaker[clips.speaker != ""].nunique()
+    of_speakers = f" of {count(speakers, 'speaker')}" if speakers else ""
+    return count(len(clips), "clip") + of_speakers
