@@ -8,7 +8,6 @@ from scipy import linalg
 from weakspeech.priors import Priors
 
 OVERSAMPLING = 1.25  # subspace iteration needs a few more directions than it keeps
-ITERATIONS = 2
 
 
 def second_moment(rows: np.ndarray) -> np.ndarray:
@@ -25,34 +24,39 @@ def column_weights(sample: np.ndarray, widths: Sequence[int], shares: Sequence[f
     return (weights / np.sqrt(total_variance or 1)).astype(np.float32)
 
 
-def fit_basis(
-    sample: np.ndarray, nuisance: np.ndarray, weights: np.ndarray, reduced: int, priors: Priors
-) -> np.ndarray:
-    """(features, components): the principal components of the first `reduced` columns, beside the rest as they are.
+def fit_basis(rows: np.ndarray, weights: np.ndarray, reduced: int, priors: Priors) -> tuple[np.ndarray, np.ndarray]:
+    """The (features, components) basis, and `rows @ basis`.
 
-    `nuisance` holds changes to a row that mean nothing, such as another room's. The components span those too.
+    The components are the principal ones of the first `reduced` weighted columns, and then the rest as they are.
     """
-    rows = np.vstack([sample[:, :reduced], priors.room_weight * nuisance[:, :reduced]])
-    axes = principal_axes(rows * weights[:reduced], priors.components) if reduced else np.empty((0, 0))
-    basis = linalg.block_diag(axes, np.eye(len(weights) - reduced))
-    return (weights[:, None] * basis).astype(np.float32)
+    weighted = rows * weights
+    axes, scores = np.empty((0, 0), np.float32), weighted[:, :0]
+    if reduced:
+        axes, scores = principal_components(weighted[:, :reduced], priors.components)
+    basis = linalg.block_diag(axes, np.eye(len(weights) - reduced, dtype=np.float32))
+    basis *= weights[:, None]
+    return basis, np.hstack([scores, weighted[:, reduced:]])
 
 
-def principal_axes(rows: np.ndarray, count: int) -> np.ndarray:
-    """The first `count`, as columns. It works on the rows' Gram matrix, since there are fewer rows than columns."""
+def principal_components(rows: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The first `count` axes, as columns, and the rows' scores on them.
+
+    It works on the rows' Gram matrix, since there are fewer rows than columns. That also gives the scores for a
+    fraction of what projecting the rows would cost.
+    """
     gram = rows @ rows.T
     width = int(OVERSAMPLING * count)
-    if len(rows) > width:
-        subspace = np.random.default_rng(0).standard_normal((len(rows), width), np.float32)
-        for _ in range(ITERATIONS):
-            subspace = linalg.qr(gram @ subspace, mode="economic", check_finite=False)[0]
-        gram = subspace.T @ gram @ subspace
+    if len(rows) > width:  # two steps of subspace iteration, of which only the last needs orthogonal columns
+        start = np.random.default_rng(0).standard_normal((len(rows), width), np.float32)
+        independent = linalg.lu(gram @ start, permute_l=True, check_finite=False)[0]
+        subspace = linalg.qr(gram @ independent, mode="economic", check_finite=False)[0]
     else:
         subspace = np.eye(len(rows), dtype=np.float32)
-    variances, vectors = linalg.eigh(gram, driver="evd", check_finite=False)
+    gram_on_subspace = gram @ subspace
+    variances, vectors = linalg.eigh(subspace.T @ gram_on_subspace, driver="evd", check_finite=False)
     kept = np.flatnonzero(variances > 1e-6 * variances[-1])[-count:]
-    row_weights = subspace @ (vectors[:, kept] / np.sqrt(variances[kept]))
-    return rows.T @ row_weights
+    to_unit_axes = vectors[:, kept] / np.sqrt(variances[kept])
+    return rows.T @ (subspace @ to_unit_axes), gram_on_subspace @ to_unit_axes
 
 
 def fit_imputer(points: np.ndarray, targets: np.ndarray, priors: Priors) -> np.ndarray:

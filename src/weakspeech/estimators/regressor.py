@@ -56,7 +56,7 @@ class WeaklySupervisedRegressor(RegressorMixin, BaseEstimator):
         self.standardiser_, novelty = self.standardiser_.with_usual_novelty(novelty, people.max() + 1)
         sample = standard[:: len(standard) // priors.basis_clips + 1]
         weights = column_weights(sample, [sample.shape[1]], [1])
-        basis = fit_basis(sample, sample[:0], weights, sample.shape[1] * (sample.shape[1] > priors.components), priors)
+        basis, _ = fit_basis(sample, weights, sample.shape[1] * (sample.shape[1] > priors.components), priors)
         points = standard @ basis
         weak_directions, belief = self._distil(points, weak, people, priors)
 

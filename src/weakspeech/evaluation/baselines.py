@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from weakspeech.corpus.corpus import Unit
-from weakspeech.estimators.projection import principal_axes
+from weakspeech.estimators.projection import principal_components
 from weakspeech.evaluation.dataset import Dataset
 from weakspeech.evaluation.fold import Fold
 from weakspeech.evaluation.linear import ridge_answers, standardised
@@ -102,7 +102,7 @@ def probe_features(fold: Fold) -> UnitFeatures:
     def standardise(rows: np.ndarray, reference: np.ndarray) -> None:
         if rows.any():
             sample = np.flatnonzero(reference)[:: reference.sum() // REFERENCE_STRETCHES + 1]
-            standard[rows] = standardised(raw[rows], raw[sample].astype(np.float32))
+            standard[rows] = standardised(raw[rows].astype(np.float32), raw[sample].astype(np.float32))
 
     for task in common_tasks:
         standardise(is_rated & (features.tasks == task), is_training & (features.tasks == task))
@@ -111,7 +111,7 @@ def probe_features(fold: Fold) -> UnitFeatures:
     pooled = UnitFeatures.pool(dataset, standard)
     training_units = np.unique(dataset.units[dataset.trained_per][dataset.rated & ~fold.is_held_out])
     training = pooled.by_level[dataset.trained_per][training_units]
-    basis = principal_axes(training, MOST_COMPONENTS)
+    basis, _ = principal_components(training, MOST_COMPONENTS)
     return UnitFeatures(dataset, {per: values @ basis for per, values in pooled.by_level.items()})
 
 

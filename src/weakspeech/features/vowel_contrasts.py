@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ NAMES = ("f2_ratio_i_u", "f2_ratio_i_a", "vowel_articulation_index")
 _SPELLINGS = {"a": "(a+h*|\u0251)", "i": "(i+|ee+)", "u": "(u+|oo+)"}
 
 
+@lru_cache(maxsize=1024)  # a corpus has few distinct prompts
 def stated_vowel(task: str, text: str) -> str:
     """The corner vowel that a held vowel's task or prompt names, as in "vowel_i" or "/u/"; "" for none or several."""
     words = re.findall(r"[^\W\d_\u02d0]+", f"{task} {text}".lower())

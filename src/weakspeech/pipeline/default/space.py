@@ -47,21 +47,29 @@ class Space:
 def fit_space(features: Features, priors: Priors, compute: Compute) -> Space:
     inputs = fit_inputs(features, priors)
     by_content = np.argsort(features.measures.audio_ids, kind="stable")  # so that the order of the rows does not count
-    sample, _ = inputs.standardise(features, by_content[: priors.basis_clips])
-    sample[np.isnan(sample)] = 0
+    sampled, others = np.split(by_content, [priors.basis_clips])
+    sample, sample_novelty = inputs.standardise(features, sampled)
+    is_missing = np.isnan(sample)
+    sample[is_missing] = 0
     room_moves = _room_moves(features, inputs, compute) if not features.own_only else sample[:0]
 
+    # The components must also span what another room does to a row, or the model could not ignore it.
     embedding, own, acoustic, recogniser = widths = _block_widths(inputs.columns, sample.shape[1])
     weights = column_weights(sample, widths, [1, priors.own_share, priors.acoustic_share, priors.recogniser_share])
-    basis = fit_basis(sample, room_moves, weights, embedding + own, priors)
+    basis, projected = fit_basis(np.vstack([sample, priors.room_weight * room_moves]), weights, embedding + own, priors)
+    sample_points, weighted_room_points = np.split(projected, [len(sample)])
+    room_points = weighted_room_points / priors.room_weight if priors.room_weight else room_moves @ basis
 
-    always_present = embedding + own + acoustic
-    partial_basis = basis[:always_present, : basis.shape[1] - recogniser]
-    partial_points = sample[:, :always_present] @ partial_basis
-    imputer = partial_basis @ fit_imputer(partial_points, sample[:, always_present:], priors)
+    # The recogniser's scores, which are the last columns and the last components, are missing where a prompt is.
+    present, partial = embedding + own + acoustic, basis.shape[1] - recogniser
+    from_partial_points = fit_imputer(sample_points[:, :partial], sample[:, present:], priors)
+    imputer = basis[:present, :partial] @ from_partial_points
+    imputed = is_missing[:, present:] * (sample_points[:, :partial] @ from_partial_points)
+    sample_points[:, partial:] += imputed * weights[present:]
 
     points, novelty = np.empty((len(features.clip), basis.shape[1]), np.float32), np.empty(len(features.clip))
-    for rows in blocks(np.arange(len(points))):
+    points[sampled], novelty[sampled] = sample_points, sample_novelty
+    for rows in blocks(others):
         standard, novelty[rows] = inputs.standardise(features, rows)
         points[rows] = impute(standard, imputer) @ basis
     standardiser, novelty = inputs.standardiser.with_usual_novelty(novelty, len(np.unique(features.units("speaker"))))
@@ -71,7 +79,7 @@ def fit_space(features: Features, priors: Priors, compute: Compute) -> Space:
     prompt_of = prompt_indices(features, prompts)
     effects = prompt_effects(points, prompt_of, visits, renumber(features.tasks))
 
-    penalty = np.eye(points.shape[1]) + priors.room_shrinkage * second_moment(room_moves @ basis)
+    penalty = np.eye(points.shape[1]) + priors.room_shrinkage * second_moment(room_points)
     penalty += priors.prompt_shrinkage * second_moment(effects)
     precisions = [penalty]
     if visits.max() + 1 < len(visits):
