@@ -24,6 +24,7 @@ from weakspeech.progress import progress
 from weakspeech.rules.votes import VoteMatrix
 
 ALPHAS = (0.1, 1.0, 10.0)  # a hundredfold range about equal weight
+LEAST_UNRATED = 0.05  # of the clips. Fewer cannot show a gain, and testing for one repeats all the label-free work.
 
 
 class CurvePoint(NamedTuple):
@@ -101,7 +102,7 @@ def _variants(
     if has_rules:
         yield "trusted_only", fit(without_votes, fold.corpus, no_rules)
         yield "shuffled_weak", fit(with_votes(training, fold.shuffled_votes(), config), fold.corpus, config)
-    if has_rules and fold.dataset.unrated_training_clips:
+    if has_rules and fold.dataset.unrated_training_clips >= LEAST_UNRATED * fold.dataset.is_ever_trained_on.sum():
         yield "rated_audio_only", _without_unrated_audio(fold, model)
     if has_rules and sweep and len(fold.dimensions) == 1:
         for alpha in ALPHAS:

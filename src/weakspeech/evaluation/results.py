@@ -54,7 +54,7 @@ class DimensionResults:
     classes: dict[str, Figures]
     compared: Figures  # the model's own figures, as the comparisons take them
     baselines: dict[str, Comparison]
-    rated_audio_only: Comparison | None  # None where there was no unrated audio
+    rated_audio_only: Comparison | None  # None where there was hardly any unrated audio
     as_it_is: Subset | None  # the model to start from, where there is one and it scores this dimension
     curve: dict[CurvePoint, Comparison]
     alphas: dict[float, Comparison]

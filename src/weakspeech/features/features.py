@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from weakspeech import defaults
-from weakspeech.corpus.corpus import Corpus, Unit
+from weakspeech.corpus.corpus import UNITS, Corpus, Unit
 from weakspeech.corpus.read import as_corpus
 from weakspeech.corpus.tables.values import fold
 from weakspeech.errors import InputError
@@ -78,7 +78,12 @@ class Features:
 
     def units(self, per: Unit) -> np.ndarray:
         """Each stretch's unit, numbered as `corpus.units` numbers them."""
-        return self.corpus.units(per)[self.clip]
+        return self._units_by_level[per].copy()
+
+    @cached_property
+    def _units_by_level(self) -> dict[Unit, np.ndarray]:
+        """Kept, since every fit of every dimension asks for them."""
+        return {per: self.corpus.units(per)[self.clip] for per in UNITS}
 
     def with_own(self, table: Any, *, only: bool = False) -> Self:
         """With your own features, such as eGeMAPS, beside ours or, with `only`, in their place.

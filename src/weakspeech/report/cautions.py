@@ -1,5 +1,6 @@
 """The report's warnings. docs/evaluation.md lists their codes."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -8,7 +9,7 @@ from weakspeech.evaluation.dataset import Dataset
 from weakspeech.evaluation.results import DimensionResults, Results
 from weakspeech.report.page import places
 from weakspeech.report.summary import gain_tone
-from weakspeech.report.wording import BASELINES, SHORT_NAMES, signed, source
+from weakspeech.report.wording import BASELINES, SHORT_NAMES, named_dimensions, signed, source
 from weakspeech.rules.rule import SIGN
 
 FEW_SPEAKERS = 10
@@ -23,12 +24,21 @@ class Caution:
 
 
 def all_cautions(results: Results) -> list[Caution]:
-    """With several dimensions, each of a dimension's own begins with its name."""
-    cautions = []
+    """With several dimensions, each of a dimension's own begins with its name, and a confound is given once for all."""
+    if len(results.dimensions) == 1:
+        return [*of_dimension(results.dimensions[0]), *of_dataset(results.dataset)]
+    cautions, confounded = [], defaultdict(list)
     for dimension in results.dimensions:
-        prefix = f"{dimension.name}: " if len(results.dimensions) > 1 else ""
-        cautions += [replace(own, message=prefix + own.message) for own in of_dimension(dimension)]
-    return cautions + list(of_dataset(results.dataset))
+        for caution in of_dimension(dimension):
+            if caution.code != "confound":
+                cautions.append(replace(caution, message=f"{dimension.name}: {caution.message}"))
+        for audit in dimension.audits:
+            if audit.found:
+                confounded[source(audit)].append(dimension.name)
+    for confound, names in confounded.items():
+        which = named_dimensions(names, len(results.dimensions))
+        cautions.append(Caution("confound", f"The ratings of {which} can be partly guessed from {confound} alone."))
+    return [*cautions, *of_dataset(results.dataset)]
 
 
 def of_dimension(results: DimensionResults) -> list[Caution]:

@@ -1,14 +1,13 @@
 """The opening sentences of the report. With several dimensions, each sums up the answers of the single ones."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import replace
 
 from weakspeech.corpus.wording import count
 from weakspeech.evaluation.results import DimensionResults, Results
 from weakspeech.evaluation.separation import Separation
 from weakspeech.report import summary
-from weakspeech.report.wording import Answer, Tone, listed, source
+from weakspeech.report.wording import Answer, Tone, listed, named_dimensions, source
 
 SEPARATION = "Does it tell the dimensions apart?"
 
@@ -52,9 +51,7 @@ def separation(found: dict[str, Separation]) -> Answer:
     sentence = (
         f"{'Yes' if is_all else 'In part'}: among speakers of the same overall severity, its scores still follow "
     )
-    sentence += (
-        f"the ratings of {_named(apart, len(found))}, with {_correlations([found[name].r.value for name in apart])}."
-    )
+    sentence += f"the ratings of {named_dimensions(apart, len(found))}, with {_correlations([found[name].r.value for name in apart])}."
     if only_severity:
         sentence += f" For {listed(only_severity)} it hears little but overall severity."
     if unknown:
@@ -71,15 +68,17 @@ def _accuracy(dimensions: list[DimensionResults]) -> Answer:
 
     clauses = []
     if skilled:
-        clause = f"the model's scores follow the ratings of {_named([own.name for own in skilled], len(dimensions))}"
+        clause = f"the model's scores follow the ratings of {named_dimensions([own.name for own in skilled], len(dimensions))}"
         if all(own.headline == "r" for own in skilled):
             correlations = _correlations([own.metrics["r"].value for own in skilled])
             clause += f", with {correlations}, where 1 is perfect and 0 is chance"
         clauses.append(clause)
     if unskilled:
-        clauses.append(f"the model is no better than chance for {_named(unskilled, len(dimensions))}")
+        clauses.append(f"the model is no better than chance for {named_dimensions(unskilled, len(dimensions))}")
     if unknown:
-        clauses.append(f"we cannot tell whether it is better than chance for {_named(unknown, len(dimensions))}")
+        clauses.append(
+            f"we cannot tell whether it is better than chance for {named_dimensions(unknown, len(dimensions))}"
+        )
     tone = _common_tone([summary.accuracy(own).tone for own in dimensions])
     return Answer(summary.ACCURACY, tone, f"On {people} {summary.unheard(dimensions[0])}, {'; '.join(clauses)}.")
 
@@ -89,12 +88,14 @@ def _as_it_is(dimensions: list[DimensionResults]) -> Answer:
     followed = {name: r.value for name, r in figures.items() if r.lower > 0}
     sentences = []
     if followed:
-        names, correlations = _named(list(followed), len(dimensions)), _correlations(list(followed.values()))
+        names, correlations = named_dimensions(list(followed), len(dimensions)), _correlations(list(followed.values()))
         sentences.append(f"The scores of the model as it is follow the ratings of {names}, with {correlations}.")
     if unshown := [name for name in figures if name not in followed]:
-        sentences.append(f"It is not shown to be better than chance for {_named(unshown, len(dimensions))}.")
+        sentences.append(
+            f"We cannot say that it is better than chance for {named_dimensions(unshown, len(dimensions))}."
+        )
     if unscored := [own.name for own in dimensions if own.name not in figures]:
-        sentences.append(f"It gives no score for {_named(unscored, len(dimensions))}.")
+        sentences.append(f"It gives no score for {named_dimensions(unscored, len(dimensions))}.")
     return Answer(
         summary.AS_IT_IS, _common_tone([summary.as_it_is(own).tone for own in dimensions]), " ".join(sentences)
     )
@@ -105,7 +106,9 @@ def _gains(start: str, by_dimension: dict[str, Answer]) -> Answer:
     clauses = []
     for tone, effect in (("good", "helped"), ("bad", "did harm"), ("unsure", "is not shown to help")):
         if names := [name for name, answer in by_dimension.items() if answer.tone == tone]:
-            clauses.append(f"{effect} for {_named(names, len(by_dimension))}")
+            is_none_shown = tone == "unsure" and len(names) == len(by_dimension)
+            which = "any dimension" if is_none_shown else named_dimensions(names, len(by_dimension))
+            clauses.append(f"{effect} for {which}")
     tone = _common_tone([answer.tone for answer in by_dimension.values()])
     return Answer(question, tone, f"{start} {', and '.join(clauses)}.")
 
@@ -126,16 +129,10 @@ def _confounds(dimensions: list[DimensionResults]) -> Answer:
     sentence = f"Some of the ratings can be partly guessed from {listed(found)}."
     if still:
         sentence += " Among speakers who are alike in that, the model still follows the ratings of "
-        sentence += f"{_named(still, len(dimensions))}."
+        sentence += f"{named_dimensions(still, len(dimensions))}."
     if unknown:
-        sentence += f" We cannot tell that it hears anything more for {_named(unknown, len(dimensions))}."
+        sentence += f" We cannot tell that it hears anything more for {named_dimensions(unknown, len(dimensions))}."
     return Answer(summary.CONFOUNDS, "bad" if unknown else "unsure", sentence)
-
-
-def _named(names: Sequence[str], total: int) -> str:
-    if len(names) < total:
-        return listed(names)
-    return "both dimensions" if total == 2 else f"all {total} dimensions"
 
 
 def _correlations(values: list[float]) -> str:

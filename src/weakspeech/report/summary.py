@@ -101,7 +101,9 @@ def rules(results: DimensionResults, unrated_clips: int) -> Answer:
     sentence = f"{_verdict(gain)}: against the same model without rules, the labels that the rules gave to {audio} "
     sentence += f"changed {metric} by {signed(gain)}."
     if results.rated_audio_only is None:
-        return Answer(RULES, gain_tone(results, gain), f"{sentence} There was no unrated audio.")
+        remark = f"With only {count(unrated_clips, 'unrated clip')}, their own part was not tested."
+        sentence += f" {remark}" if unrated_clips else " There was no unrated audio."
+        return Answer(RULES, gain_tone(results, gain), sentence)
     own_gain = results.rated_audio_only.difference[results.headline]
     sentence += (
         f" Against the same model and rules on the rated audio alone, the {count(unrated_clips, 'unrated clip')} "

@@ -52,3 +52,9 @@ def listed(names: Sequence[str]) -> str:
     """Names with no comma of their own come first."""
     *others, last = sorted(names, key=lambda name: "," in name)
     return f"{', '.join(others)} and {last}" if others else last
+
+
+def named_dimensions(names: Sequence[str], total: int) -> str:
+    if len(names) < total:
+        return listed(names)
+    return "both dimensions" if total == 2 else f"all {total} dimensions"
