@@ -12,6 +12,7 @@ import weakspeech as ws
 from weakspeech.evaluation.audits import Audit
 from weakspeech.evaluation.comparison import Comparison
 from weakspeech.evaluation.intervals import Estimate
+from weakspeech.evaluation.results import Subset
 from weakspeech.evaluation.separation import Separation
 from weakspeech.report import cautions, methods, overview, summary
 from weakspeech.report.figures import tick_labels
@@ -120,6 +121,23 @@ def test_the_overview_names_a_dimension_as_followed_only_where_its_interval_allo
     followed = re.search(r"follow the ratings of (.*?), with", sentence)
     named = "d0 d1 d2" if followed and "all 3" in followed[1] else followed[1] if followed else ""
     assert [f"d{place}" in named for place in range(3)] == [r.lower > 0 for r in figures]
+
+
+@given(estimates(), estimates(-5, 5), estimates(-5, 5))
+def test_a_starting_model_is_judged_by_its_intervals(results, r, over_unadapted, over_nothing):
+    baselines = {
+        "as_it_is": Comparison(results.metrics, {"mae": over_unadapted}),
+        "from_nothing": Comparison(results.metrics, {"mae": over_nothing}),
+    }
+    as_it_is = Subset(12, 12, results.metrics | {"r": r})
+    adapted = replace(results, as_it_is=as_it_is, baselines=results.baselines | baselines)
+    first, second = summary.as_it_is(adapted).sentence, summary.adapting(adapted).sentence
+    assert ("follow the ratings" in first) == ("flatter" in first) == (r.lower > 0)
+    assert not first.startswith("No") or r.upper < 0.4
+    assert second.startswith("Yes") == (over_unadapted.upper < 0)
+    assert second.startswith("No") == (over_unadapted.lower > 0)
+    assert ("model beats" in second) == (over_nothing.upper < 0 and over_unadapted.has_interval)
+    assert not JARGON.search(first + second)
 
 
 def test_with_no_direction_nothing_is_called_severe(results):

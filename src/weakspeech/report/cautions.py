@@ -9,7 +9,7 @@ from weakspeech.evaluation.dataset import Dataset
 from weakspeech.evaluation.results import DimensionResults, Results
 from weakspeech.report.page import places
 from weakspeech.report.summary import gain_tone
-from weakspeech.report.wording import BASELINES, SHORT_NAMES, named_dimensions, signed, source
+from weakspeech.report.wording import BASELINES, PLAIN_NAMES, SHORT_NAMES, named_dimensions, signed, source
 from weakspeech.rules.rule import SIGN
 
 FEW_SPEAKERS = 10
@@ -26,7 +26,11 @@ class Caution:
 def all_cautions(results: Results) -> list[Caution]:
     """With several dimensions, each of a dimension's own begins with its name, and a confound is given once for all."""
     if len(results.dimensions) == 1:
-        return [*of_dimension(results.dimensions[0]), *of_dataset(results.dataset)]
+        return [
+            *_of_starting_model(results.dataset),
+            *of_dimension(results.dimensions[0]),
+            *_of_dataset(results.dataset),
+        ]
     cautions, confounded = [], defaultdict(list)
     for dimension in results.dimensions:
         for caution in of_dimension(dimension):
@@ -38,22 +42,25 @@ def all_cautions(results: Results) -> list[Caution]:
     for confound, names in confounded.items():
         which = named_dimensions(names, len(results.dimensions))
         cautions.append(Caution("confound", f"The ratings of {which} can be partly guessed from {confound} alone."))
-    return [*cautions, *of_dataset(results.dataset)]
+    return [*_of_starting_model(results.dataset), *cautions, *_of_dataset(results.dataset)]
 
 
 def of_dimension(results: DimensionResults) -> list[Caution]:
     return [*_of_the_model(results), *_of_the_ratings(results)]
 
 
-def of_dataset(dataset: Dataset) -> Iterator[Caution]:
+def _of_starting_model(dataset: Dataset) -> Iterator[Caution]:
     if model := dataset.config.from_model:
-        source = f" It learned from this corpus: {model.card.credit}" if model.card.credit else ""
+        corpus = f" It learned from this corpus: {model.card.credit}." if model.card.credit else ""
         yield Caution(
             "may_have_heard",
             "If the starting model was trained on any of these speakers, its figures flatter it, as it is and adapted: "
             "it has met their voices and ratings, and no split can undo that. Its file does not say whom it "
-            f"heard.{source}",
+            f"heard.{corpus}",
         )
+
+
+def _of_dataset(dataset: Dataset) -> Iterator[Caution]:
     for name, reason in dataset.untested.items():
         yield Caution("untested_dimension", f'"{name}" could not be tested. {reason}')
     if "visit" in dataset.levels and (doubts := [doubt for doubt in dataset.visit_order.doubt if doubt]):
@@ -77,7 +84,8 @@ def of_dataset(dataset: Dataset) -> Iterator[Caution]:
 def _of_the_model(results: DimensionResults) -> Iterator[Caution]:
     metric, headline = SHORT_NAMES[results.headline], results.metrics[results.headline]
     if headline.lower <= results.chance:
-        yield Caution("chance", f"The model is not shown to be better than chance: {metric} {headline}.")
+        figure = f"{PLAIN_NAMES[results.headline]} is {headline}"
+        yield Caution("chance", f"The model is not shown to be better than chance: {figure}.")
     for name, baseline in results.baselines.items():
         lead = baseline.difference[results.headline]
         if name != "majority" and gain_tone(results, lead) == "bad":

@@ -51,7 +51,8 @@ def separation(found: dict[str, Separation]) -> Answer:
     sentence = (
         f"{'Yes' if is_all else 'In part'}: among speakers of the same overall severity, its scores still follow "
     )
-    sentence += f"the ratings of {named_dimensions(apart, len(found))}, with {_correlations([found[name].r.value for name in apart])}."
+    correlations = _correlations([found[name].r.value for name in apart])
+    sentence += f"the ratings of {named_dimensions(apart, len(found))}, with {correlations}."
     if only_severity:
         sentence += f" For {listed(only_severity)} it hears little but overall severity."
     if unknown:
@@ -68,7 +69,8 @@ def _accuracy(dimensions: list[DimensionResults]) -> Answer:
 
     clauses = []
     if skilled:
-        clause = f"the model's scores follow the ratings of {named_dimensions([own.name for own in skilled], len(dimensions))}"
+        names = named_dimensions([own.name for own in skilled], len(dimensions))
+        clause = f"the model's scores follow the ratings of {names}"
         if all(own.headline == "r" for own in skilled):
             correlations = _correlations([own.metrics["r"].value for own in skilled])
             clause += f", with {correlations}, where 1 is perfect and 0 is chance"
@@ -90,6 +92,7 @@ def _as_it_is(dimensions: list[DimensionResults]) -> Answer:
     if followed:
         names, correlations = named_dimensions(list(followed), len(dimensions)), _correlations(list(followed.values()))
         sentences.append(f"The scores of the model as it is follow the ratings of {names}, with {correlations}.")
+        sentences.append(summary.MAY_FLATTER)
     if unshown := [name for name in figures if name not in followed]:
         sentences.append(
             f"We cannot say that it is better than chance for {named_dimensions(unshown, len(dimensions))}."

@@ -22,6 +22,7 @@ AS_IT_IS = "Does the model work here as it is?"
 ONCE_ADAPTED = "How good is it on new people, once adapted?"
 ADAPTING = "Did adapting the model to these ratings help?"
 CONFOUNDS = "Is it hearing the speech, or something else?"
+MAY_FLATTER = "These figures flatter it if it was trained on any of these speakers."
 
 
 def answers(results: DimensionResults, dataset: Dataset) -> list[Answer]:
@@ -128,7 +129,7 @@ def as_it_is(results: DimensionResults) -> Answer:
     if bias := figures["bias"].excludes_zero and figures["bias"].value:
         sentence += f", and run {abs(bias):{units}} too {'high' if bias > 0 else 'low'}"
     is_off = figures["mae"].value > results.baselines["majority"].metrics["mae"].value
-    return Answer(AS_IT_IS, "unsure" if is_off else "good", sentence + ".")
+    return Answer(AS_IT_IS, "unsure" if is_off else "good", f"{sentence}. {MAY_FLATTER}")
 
 
 def adapting(results: DimensionResults) -> Answer:
