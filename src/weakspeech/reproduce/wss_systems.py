@@ -68,7 +68,7 @@ class Experiment:
         labels = self.test_clips.label.to_numpy()
         is_seen = self.test_clips.speaker.isin(trusted.speaker).to_numpy()
         is_unseen = np.arange(len(labels)) >= len(self.split.seen)
-        metrics = {}
+        metrics: dict[str, float] = {}
         for side, rows in (("seen", is_seen), ("unseen", is_unseen)):
             values = _metrics(labels[rows], predicted[rows].astype(int))
             metrics |= {f"{side}_{name}": float(value) for name, value in zip(METRICS, values, strict=True)}
