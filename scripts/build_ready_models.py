@@ -22,6 +22,8 @@ CREDITS = {
     "(doi:10.17632/9dz247gnyb), CC BY 4.0",
     "pronunciation": "speechocean762, by Zhang et al. (2021) and its five expert raters, CC BY 4.0",
 }
+# speechocean762 has one site, so its intervals grow by what a new site needs in PVQD, on average.
+USUAL_WIDENING = 1.13
 FEWEST_AT_A_SITE = 20  # speakers, for it to be tested by itself
 
 
@@ -38,7 +40,7 @@ def read_pronunciation(data):
     scales = pd.read_csv(data / "speechocean" / "scales.csv")
     table = clips[["path", "speaker", "text", "fold"]].merge(scales)
     table["path"] = [str(data / "speechocean" / path) for path in table.path]
-    table["site"] = np.where(clips.age < 16, "children", "adults")  # it has one site, so these stand in
+    table["site"] = np.where(clips.age < 16, "children", "adults")  # to show what another population costs
     return ws.read(table, dimensions=list(scales.columns.drop("path")), scale=(0, 10), rated_per="clip")
 
 
@@ -84,6 +86,8 @@ def build(name, data):
     clips = features.corpus.clips
     by_fold, by_site = (held_out(features, clips[column].to_numpy(), higher) for column in ("fold", "site"))
     factors = by_site.groupby("dimension", sort=False).apply(widening)
+    if name == "pronunciation":
+        factors[:] = USUAL_WIDENING
 
     tables = {"unseen speakers": by_fold, "unseen sites": by_site}
     summary = pd.concat(

@@ -154,8 +154,8 @@ class Priors:
     novelty_slope: float = 0.05
     # What those are worth, in ratings: for the error's size, its trend with the score and its trend with novelty.
     error_prior: tuple[float, float, float] = (0.5, 15, 40)
-    # With this many ratings, Student's t and the errors' own 90th percentile set the interval equally.
-    parametric_ratings: float = 30
+    # With this many rated speakers, Student's t and the errors' own 90th percentile set the interval equally.
+    parametric_speakers: float = 30
 
     # A model that explains less than this share of its ratings' variance says that it does not know.
     least_explained: float = 0.1

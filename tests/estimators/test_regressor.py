@@ -74,3 +74,9 @@ def test_day_to_day_variation_is_what_repeats_show_beyond_sampling():
     errors = random.normal(size=1000)[speakers] + random.normal(0, 0.3, 2000) + random.normal(0, 0.2, 2000)
     assert day_variance(errors, np.full(2000, 0.2), speakers, ws.Priors()) == pytest.approx(0.09, rel=0.15)
     assert day_variance(errors[::2], np.full(1000, 0.2), speakers[::2], ws.Priors()) is None
+
+
+def test_the_features_units_do_not_matter():
+    X, y, _ = problem(100, 4)
+    usual, tiny = (ws.WeaklySupervisedRegressor().fit(X * unit, y).predict(X * unit) for unit in (1, 1e-8))
+    assert tiny == pytest.approx(usual, abs=0.01)

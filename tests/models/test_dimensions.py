@@ -1,5 +1,7 @@
 """One model of several dimensions, on voices whose roughness and slowness the generator varies apart."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -41,7 +43,7 @@ def rated(features, ratings):
         sheet.pivot(index="speaker", columns="dimension").value, on="speaker"
     )
     corpus = features.corpus.with_labels(clips[list(ratings)])
-    return features.with_corpus(ws.Corpus(**vars(corpus) | {"rated_per": "speaker"}))
+    return features.with_corpus(replace(corpus, rated_per="speaker"))
 
 
 def scores_of(model, features):
@@ -109,3 +111,19 @@ def test_label_and_suggest_follow(known):
     sheet = ws.suggest(features, 3)
     assert (len(sheet), list(sheet)[-3:]) == (3, NAMES)
     assert not set(sheet.speaker) & {f"s{number}" for number in range(10)}
+
+
+def test_a_dimension_that_only_an_unusable_clip_varies_is_left_out(known):
+    features = rated(known[0], known[1].assign(pitch=[5.0] + [0.0] * 29))
+    features = features.with_corpus(replace(features.corpus, rejected=np.arange(60) < 2))
+    assert [own.name for own in ws.train(features).card.dimensions] == NAMES
+
+
+def test_a_rule_may_name_the_classes_of_any_dimension(known):
+    grade = np.where(known[1].breathiness > 50, "breathy", "clear")
+    features = rated(known[0], known[1][["severity"]])
+    features = features.with_corpus(features.corpus.with_labels(features.corpus.labels.assign(grade=grade.repeat(2))))
+    noisy = ws.rule(lambda clip: "breathy" if clip.measures["hnr_db"] < 14 else "clear")
+    assert ws.train(features, rules=[noisy]).card.dimensions[1].family_weights["own"] > 0
+    assert set(ws.label(features, rules=[noisy]).clips.weak_label) == {"breathy", "clear"}
+    assert len(ws.suggest(known[0], 2, "speaker", rules=[noisy])) == 2

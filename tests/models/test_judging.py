@@ -121,3 +121,9 @@ def test_motor_ranks_unsteady_slow_speakers_with_no_rating():
     model = ws.train(corpus, target="motor", encoder="none")
     assert np.corrcoef(model.predict(corpus, "speaker").score, levels)[0, 1] > 0.9
     assert (model.card.higher, model.card.dimensions[0].name) == ("worse", "motor")
+
+
+def test_a_task_that_everyone_did_once_beside_many_words_is_heard(features):
+    is_vowel = (features.corpus.clips.task == "vowel").to_numpy()
+    few_vowels = features.select([*np.flatnonzero(is_vowel)[:12:2], *np.tile(np.flatnonzero(~is_vowel), 3)])
+    assert ws.train(few_vowels).predict(features.select(is_vowel)).score.notna().all()

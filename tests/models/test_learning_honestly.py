@@ -77,3 +77,12 @@ def test_inner_folds_keep_lookalike_ids_and_shared_audio_together(training):
     first, lookalike, owner, sharer, other = distinct_people(ws.extract_features(corpus, encoder="none"))
     assert (first, owner) == (lookalike, sharer)
     assert len({first, owner, other}) == 3
+
+
+def test_ratings_of_one_speaker_claim_nothing_of_others(features, training, new_features):
+    labels = np.where(training.clips.speaker == "s01", 64 + 3 * (np.arange(len(training)) % 4), np.nan)
+    table = ws.train(features.with_corpus(replace(training.with_labels(labels), rated_per="clip"))).predict(
+        new_features
+    )
+    assert table.note.str.contains("does not know").all()
+    assert (table.upper - table.lower).min() > 9

@@ -7,12 +7,12 @@ import soundfile
 
 import weakspeech as ws
 from weakspeech.corpus.tables.writing import write_table
-from weakspeech.pipeline.suggest import Chooser
+from weakspeech.pipeline.suggest import UnitRanker
 
 
 def test_each_choice_is_the_one_that_leaves_least_variance(training):
-    chooser = Chooser(ws.extract_features(training, encoder="none"), "speaker", ws.Config())
-    features, chosen = chooser.inputs.astype(float), sorted(chooser.rated)
+    ranker = UnitRanker(ws.extract_features(training, encoder="none"), "speaker", ws.Config())
+    features, chosen = ranker.inputs.astype(float), sorted(ranker.rated)
 
     def variance_left(units):
         precision = (
@@ -20,7 +20,7 @@ def test_each_choice_is_the_one_that_leaves_least_variance(training):
         )
         return np.trace(features @ np.linalg.solve(precision, features.T))
 
-    for unit, _ in islice(chooser.ranked(), 6):
+    for unit, _ in islice(ranker.ranked(), 6):
         assert unit == min(set(range(30)) - set(chosen), key=lambda other: variance_left([*chosen, other]))
         chosen.append(unit)
 

@@ -77,7 +77,7 @@ def test_a_model_to_adapt_changes_the_order_and_nothing_that_is_shown(
 ):
     model = ws.train(features.with_corpus(corpus.with_labels(7000 + severity)))  # its scores would stand out
     sessions = [start(output=tmp_path / "plain.csv"), start(output=tmp_path / "adapting.csv", from_model=model)]
-    plain, adapting = (session.queues.chooser for session in sessions)
+    plain, adapting = (session.queues.ranker for session in sessions)
     assert [unit for unit, _ in plain.ranked()] != [unit for unit, _ in adapting.ranked()]
     monkeypatch.setattr(adapting, "ranked", plain.ranked)
 

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from weakspeech import InputError, from_arrays, read
 from weakspeech.corpus.ratings.journal import hidden_file
-from weakspeech.corpus.tables.tables import cell_text
+from weakspeech.corpus.tables.values import cell_text
 
 STORED = Path(__file__).with_name("stored")  # sheets as each format wrote them, and the labels then read from them
 

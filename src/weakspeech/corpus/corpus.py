@@ -18,8 +18,7 @@ from weakspeech.corpus.dimension import (
     stated_by_option,
 )
 from weakspeech.corpus.ids import person_key
-from weakspeech.corpus.tables.tables import cell_text
-from weakspeech.corpus.tables.values import refuse
+from weakspeech.corpus.tables.values import cell_text, refuse
 from weakspeech.corpus.wording import quoted
 from weakspeech.errors import InputError
 

@@ -10,8 +10,7 @@ from typing import Self, TypeAlias
 import numpy as np
 import pandas as pd
 
-from weakspeech.corpus.tables.tables import cell_text
-from weakspeech.corpus.tables.values import fold, to_number
+from weakspeech.corpus.tables.values import cell_text, fold, to_number
 from weakspeech.corpus.wording import nearest, quoted
 from weakspeech.errors import InputError
 

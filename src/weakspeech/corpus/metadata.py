@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 
 from weakspeech.corpus.corpus import Corpus
-from weakspeech.corpus.tables.tables import cell_text
-from weakspeech.corpus.tables.values import to_number
+from weakspeech.corpus.tables.values import cell_text, to_number
 
 
 def with_typed_metadata(corpus: Corpus) -> Corpus:

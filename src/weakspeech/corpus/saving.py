@@ -9,7 +9,8 @@ import pandas as pd
 from weakspeech.corpus.corpus import STANDARD, Corpus
 from weakspeech.corpus.ratings.rating_columns import find_rating_columns, is_filled
 from weakspeech.corpus.tables.columns import is_model_output
-from weakspeech.corpus.tables.tables import JSON_SUFFIXES, cell_text, read_table
+from weakspeech.corpus.tables.tables import JSON_SUFFIXES, read_table
+from weakspeech.corpus.tables.values import cell_text
 from weakspeech.errors import InputError
 from weakspeech.files import StrPath, as_path
 from weakspeech.suffixes import TABLE

@@ -1,6 +1,7 @@
 """Choosing the rows whose labels would most reduce a linear model's uncertainty about all the rows."""
 
 from collections.abc import Iterator
+from math import ceil
 
 import numpy as np
 
@@ -21,7 +22,7 @@ def most_informative(
     moment = second_moment(features)
     labelled = features[known].astype(float)
     covariance = np.linalg.inv(np.eye(features.shape[1]) + labelled.T @ labelled / noise_variance)
-    shares = -(-len(candidates) // MOST_CANDIDATES)
+    shares = ceil(len(candidates) / MOST_CANDIDATES)
     for share in range(shares):
         rows = candidates[share::shares]
         own = features[rows]

@@ -6,8 +6,8 @@ import numpy as np
 
 from weakspeech.estimators.reliability.e_step import e_step, log_sigmoid
 
-LOGISTIC_95 = np.log(19)  # errors are taken as logistic: 90% of them lie within this many scales
-NORMAL_95 = 1.645
+LOGISTIC_90 = np.log(19)  # errors are taken as logistic: 90% of them lie within this many scales
+NORMAL_90 = 1.645  # likewise for normal errors, in standard deviations
 NEAR_SD = 0.5  # reliability is the chance that a rating lies this near to the score
 STRANGE_SPREADS = 5  # a clip this far past the usual novelty is as likely as not to be of another kind
 BEND_WIDTH = 0.7  # in standard deviations: the link curves over the middle of the scale, and is straight outside it
@@ -83,7 +83,7 @@ class Calibration:
             log_chances = -0.5 * squared_distances / deviation[:, None] ** 2
             chances = np.exp(log_chances - log_chances.max(axis=1, keepdims=True))
         elif len(self.cuts):
-            logistic_scale = self.multiplier * deviation[:, None] / LOGISTIC_95
+            logistic_scale = self.multiplier * deviation[:, None] / LOGISTIC_90
             below_each_cut = np.exp(log_sigmoid((self.cuts - estimate) / logistic_scale))
             chances = np.diff(below_each_cut, prepend=0, append=1) * self.class_weights
         else:
@@ -96,5 +96,5 @@ class Calibration:
             return probabilities.max(axis=1)
         if not self.multiplier:
             return np.ones(len(deviation))
-        logistic_scale = self.multiplier * deviation / LOGISTIC_95
+        logistic_scale = self.multiplier * deviation / LOGISTIC_90
         return np.tanh(NEAR_SD / logistic_scale / 2)

@@ -29,6 +29,7 @@ class HeldOut:
     latent: np.ndarray  # (units, outputs)
     novelty: np.ndarray
     weights: np.ndarray
+    speakers: int
 
 
 def fit_calibration(start: Calibration, held_out: HeldOut, gamma: np.ndarray, priors: Priors) -> Calibration:
@@ -40,7 +41,7 @@ def fit_calibration(start: Calibration, held_out: HeldOut, gamma: np.ndarray, pr
         if np.abs(fitted.error - previous.error).max() < SETTLED:
             break
     errors = np.sqrt(_squared_errors(estimate, held_out)) / fitted.deviation(estimate, held_out.novelty)
-    return replace(fitted, multiplier=interval_multiplier(errors, priors))
+    return replace(fitted, multiplier=interval_multiplier(errors, held_out.speakers, priors))
 
 
 def rating_reliability(start: Calibration, held_out: HeldOut, priors: Priors) -> np.ndarray:
@@ -52,13 +53,13 @@ def rating_reliability(start: Calibration, held_out: HeldOut, priors: Priors) ->
     return noisy_gamma if noisy_evidence > usual_evidence + priors.clear_evidence else usual_gamma
 
 
-def interval_multiplier(errors: np.ndarray, priors: Priors) -> float:
-    """Student's t for few ratings, giving way to the 90th percentile of the absolute standardised `errors`."""
+def interval_multiplier(errors: np.ndarray, speakers: int, priors: Priors) -> float:
+    """Student's t for few speakers, giving way to the 90th percentile of the absolute standardised `errors`."""
     count = len(errors)
     spread = max(np.sqrt(np.mean(errors**2)), 1)
-    parametric = stdtrit(max(count - 1, 1), 0.95) * spread
+    parametric = stdtrit(max(speakers - 1, 1), 0.95) * spread
     observed = np.quantile(errors, min(0.9 * (count + 1) / count, 1))  # the conformal quantile
-    return float(np.average([parametric, observed], weights=[priors.parametric_ratings, count]))
+    return float(np.average([parametric, observed], weights=[priors.parametric_speakers, speakers]))
 
 
 def _fit_mixture(

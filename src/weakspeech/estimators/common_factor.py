@@ -68,5 +68,6 @@ def _signs(ratings: np.ndarray, trust: np.ndarray, weak: np.ndarray) -> np.ndarr
     with_weak = weighted.T @ weak / (trust.sum(axis=0)[:, None] + 1)
     agreement = weighted.T @ weighted + with_weak @ with_weak.T
     np.fill_diagonal(agreement, 0)
-    leading = np.linalg.eigh(agreement + 1e-6)[1][:, -1]
+    agreement += 1e-6  # so that dimensions with no evidence either way are taken to rise together
+    leading = np.linalg.eigh(agreement).eigenvectors[:, -1]
     return np.where(leading * leading[0] < 0, -1.0, 1.0)

@@ -53,24 +53,26 @@ def fit_targets(
     """
     ratings = np.hstack([target.ratings for target in targets])
     weights = np.column_stack([target.weights for target in targets])
-    owner = np.repeat(np.arange(len(targets)), [target.ratings.shape[1] for target in targets])
-    first_ratings = targets[0].ratings
-    folds = deal_folds(people, priors.folds, first_ratings @ np.arange(1, first_ratings.shape[1] + 1))
+    target_of_output = np.repeat(np.arange(len(targets)), [target.ratings.shape[1] for target in targets])
+    folds = deal_folds(people, priors.folds, _place_on_scale(targets[0]))
     gamma = np.ones(weights.shape)
 
     def fit(rows: np.ndarray) -> list[Posterior]:
-        trust = (gamma.round(1) * weights)[rows][:, owner]  # rounded, so that outputs can share their work
-        return fit_outputs(weak[rows], points[:, rows], ratings[rows], trust, outputs, priors)
+        trust = weights[rows] * gamma[rows].round(1)  # rounded, so that outputs that are trusted alike share work
+        return fit_outputs(weak[rows], points[:, rows], ratings[rows], trust[:, target_of_output], outputs, priors)
 
     def fit_predict(training: np.ndarray, held_out: np.ndarray) -> np.ndarray:
-        own_weak, own_points = weak[held_out], points[:, held_out]
-        return np.column_stack([posterior.predict(own_weak, own_points) for posterior in fit(training)])
+        held_weak, held_points = weak[held_out], points[:, held_out]
+        return np.column_stack([posterior.predict(held_weak, held_points) for posterior in fit(training)])
 
-    for _ in range(priors.reliability_rounds if reliability else 1):
+    for _ in range(priors.reliability_rounds):
         latent = cross_val_predict(fit_predict, folds)
-        held_outs = [_held_out(target, latent[:, owner == place], novelty) for place, target in enumerate(targets)]
+        latents = [latent[:, target_of_output == place] for place in range(len(targets))]
+        held_outs = [_held_out(*pair, novelty, people) for pair in zip(targets, latents, strict=True)]
+        if not reliability:
+            break
         previous = gamma.copy()
-        for place, target in enumerate(targets if reliability else []):
+        for place, target in enumerate(targets):
             gamma[target.weights > 0, place] = rating_reliability(target.calibration, held_outs[place], priors)
         if np.abs(gamma - previous)[weights > 0].mean() < SETTLED:
             break
@@ -80,8 +82,8 @@ def fit_targets(
     for place, target in enumerate(targets):
         is_rated = target.weights > 0
         calibration = fit_calibration(target.calibration, held_outs[place], gamma[is_rated, place], priors)
-        expected = calibration.estimate(latent[:, owner == place])
-        own_posteriors = [posteriors[output] for output in np.flatnonzero(owner == place)]
+        expected = calibration.estimate(latents[place])
+        own_posteriors = [posteriors[output] for output in np.flatnonzero(target_of_output == place)]
         own_gamma = np.where(is_rated, gamma[:, place], np.nan)
         fits.append(TargetFit(own_posteriors, calibration, expected, own_gamma, _explained(target, expected)))
     return fits
@@ -104,7 +106,8 @@ def standardised_target(
         index = values[is_rated].astype(int)
         inverse_frequency = 1 / np.bincount(index)[index]
         weights[is_rated] = inverse_frequency / inverse_frequency.mean()
-        ratings = codes[ratings[:, 0].astype(int)]
+        ratings = np.zeros((len(values), codes.shape[1]))
+        ratings[is_rated] = codes[index]
 
     centre = float(np.average(ratings.mean(axis=1), weights=weights))
     unit = float(np.sqrt(np.average(((ratings - centre) ** 2).mean(axis=1), weights=weights)))
@@ -121,9 +124,16 @@ def standardised_target(
     return Target(standardise(ratings) * is_rated[:, None], weights, calibration)
 
 
-def _held_out(target: Target, latent: np.ndarray, novelty: np.ndarray) -> HeldOut:
+def _place_on_scale(target: Target) -> np.ndarray:
+    """One number a unit, by which to spread the folds: its rating or, for unordered classes, one for each class."""
+    return target.ratings @ np.arange(1, target.ratings.shape[1] + 1)
+
+
+def _held_out(target: Target, latent: np.ndarray, novelty: np.ndarray, people: np.ndarray) -> HeldOut:
     rows = target.weights > 0
-    return HeldOut(target.ratings[rows], latent[rows], novelty[rows], target.weights[rows])
+    return HeldOut(
+        target.ratings[rows], latent[rows], novelty[rows], target.weights[rows], len(np.unique(people[rows]))
+    )
 
 
 def _explained(target: Target, expected: np.ndarray) -> float:

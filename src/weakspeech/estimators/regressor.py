@@ -49,14 +49,15 @@ class WeaklySupervisedRegressor(RegressorMixin, BaseEstimator):
         features = validate_data(self, X, dtype=np.float32, ensure_all_finite="allow-nan", ensure_min_samples=2)
         ratings = _ratings(y, len(features))
         weak = _weak_scores(None if self.alpha == 0 else weak_scores, len(features))
-        people = np.arange(len(features)) if groups is None else renumber(_one_a_row("groups", groups, len(features)))
+        people = np.arange(len(features)) if groups is None else _people(groups, len(features))
 
         self.standardiser_ = fit_standardiser(lambda rows: features[rows], np.zeros(len(features), int), priors)
         standard, novelty = self._standardise(features)
         self.standardiser_, novelty = self.standardiser_.with_usual_novelty(novelty, people.max() + 1)
         sample = standard[:: len(standard) // priors.basis_clips + 1]
         weights = column_weights(sample, [sample.shape[1]], [1])
-        basis, _ = fit_basis(sample, weights, sample.shape[1] * (sample.shape[1] > priors.components), priors)
+        reduced_columns = sample.shape[1] if sample.shape[1] > priors.components else 0
+        basis, _ = fit_basis(sample, weights, reduced_columns, priors)
         points = standard @ basis
         weak_directions, belief = self._distil(points, weak, people, priors)
 
@@ -149,6 +150,13 @@ def _one_a_row(name: str, values: ArrayLike, rows: int) -> np.ndarray:
     if len(column) != rows:
         raise InputError(f"{name} has {len(column)} entries for {rows} rows of X.")
     return column
+
+
+def _people(groups: ArrayLike, rows: int) -> np.ndarray:
+    names = _one_a_row("groups", np.asarray(groups, dtype=object), rows)
+    if any(name is None or name != name for name in names):
+        raise InputError("groups has missing values. Give every row its speaker.")
+    return renumber(names.astype(str))
 
 
 def _ratings(y: ArrayLike | None, rows: int) -> np.ndarray:

@@ -87,7 +87,7 @@ def _task_statistics(read: RowReader, rows: np.ndarray, priors: Priors) -> tuple
     variance = squares / np.maximum(counts, 1) - mean**2
     deviation = np.sqrt(variance.clip(0))
 
-    varies = deviation > 1e-5 * (1 + np.abs(mean))  # by more than rounding
+    varies = deviation > 1e-5 * np.abs(mean) + 1e-20  # by more than rounding
     counted = varies & (counts >= priors.least_coverage * len(rows))
     return mean * counted, counted / np.where(counted, deviation, 1)
 

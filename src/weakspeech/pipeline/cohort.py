@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from weakspeech.features.features import Features
+from weakspeech.features.kinds import stated_kind
 from weakspeech.pipeline.card import Cohort
 from weakspeech.pipeline.default.inputs import MEASURES, common_tasks
 from weakspeech.priors import Priors
@@ -11,7 +12,8 @@ from weakspeech.priors import Priors
 FEWEST_FOR_RANGES = 10  # speakers: with fewer, a centile would be one person's value
 CENTILES = np.array([0.1, 0.5, 0.9])
 SMOOTHING = np.linspace(-0.08, 0.08, 5)  # each centile is the mean of these around it, for the same reason
-RARE_KIND = 0.05  # a kind with a smaller share of the stretches, and few speakers, is likelier to be a wrong guess
+ALSO_SHOWN = ("shimmer_pct",)  # on the scores page, though no model reads it
+RARE_KIND = 0.05  # a kind that no task states, and that has a smaller share of the stretches, is a wrong guess
 
 
 def describe_cohort(features: Features, priors: Priors) -> Cohort:
@@ -30,10 +32,11 @@ def heard_kinds(features: Features, priors: Priors) -> tuple[str, ...]:
     """The kinds of task that there are enough of to learn."""
     speakers = features.units("speaker")
     enough_speakers = min(priors.fewest_speakers, len(np.unique(speakers)) / 2)
+    stated = {stated_kind(task) for task in features.stretches.clips.task.unique()}
     return tuple(
         str(kind)
         for kind, rows in _rows_by_kind(features).items()
-        if rows.mean() >= RARE_KIND and len(np.unique(speakers[rows])) >= enough_speakers
+        if len(np.unique(speakers[rows])) >= enough_speakers and (kind in stated or rows.mean() >= RARE_KIND)
     )
 
 
@@ -42,7 +45,7 @@ def _rows_by_kind(features: Features) -> dict[str, np.ndarray]:
 
 
 def _ranges(table: pd.DataFrame, speakers: np.ndarray) -> dict[str, tuple[float, ...]]:
-    means = table[list(MEASURES)].groupby(speakers).mean()
+    means = table[[*MEASURES, *ALSO_SHOWN]].groupby(speakers).mean()
     means = means.loc[:, means.count() >= FEWEST_FOR_RANGES]
     if means.empty:
         return {}

@@ -14,7 +14,7 @@ from weakspeech.errors import InputError
 from weakspeech.grouping import first_of
 from weakspeech.pipeline.config import Config, takes_config
 from weakspeech.pipeline.default.fit import fit_rated
-from weakspeech.pipeline.ratings import Ratings, dimension_ratings, first_scale
+from weakspeech.pipeline.ratings import Ratings, dimension_ratings, dimension_scales
 from weakspeech.pipeline.train import rated_higher, unrated_higher
 from weakspeech.pipeline.training_set import TrainingSet, corpus_of, features_of, prepare
 from weakspeech.pipeline.unit_table import by_dimension, unit_table
@@ -48,13 +48,14 @@ class Labelling:
 def label(data: Any, *, config: Config) -> Labelling:
     """Each rule's vote on each clip, and their combination. The data and the options are those of `train`."""
     corpus = corpus_of(data, config)
-    first_scale(corpus, config)
+    dimension_scales(corpus, config)  # refuses a mistake before the slow work
     config = replace(config, model="default", from_model=None)
     training = prepare(features_of(data, corpus, config), config)
     if not training.votes.columns:
         raise InputError(f"No rule votes on any clip of {corpus.name}. Choose another `target=`, or add `rules=`.")
 
     ratings = dimension_ratings(corpus, training.features.clip, config)
+    ratings = [own for own in ratings if _votes_for(own, training.votes).columns]
     models = label_models(training, ratings, config)
     tables = [_weak_labels(training, *own) for own in models]
     clips = unit_table(corpus, "clip")
@@ -77,9 +78,7 @@ def label_models(
         ]
     found = []
     for own in ratings:
-        names_its_classes = own.scale.classes == votes.scale.classes
-        columns = tuple(column for column in votes.columns if column.kind != "class" or names_its_classes)
-        own_votes, higher = replace(votes, columns=columns), rated_higher(own, training)
+        own_votes, higher = _votes_for(own, votes), rated_higher(own, training)
         model = fit_label_model(own_votes, own.scale, own.values, higher=higher, units=units, tasks=tasks)
         found.append((own_votes, own.scale, model))
     return found
@@ -109,6 +108,13 @@ def doubted_ratings(training: TrainingSet, corpus: Corpus, config: Config) -> pd
     return table[table.reliability < DOUBTED_BELOW].sort_values("reliability")
 
 
+def _votes_for(ratings: Ratings, votes: VoteMatrix) -> VoteMatrix:
+    """A rule that names classes says nothing of a dimension that has other ones, or none."""
+    if ratings.scale.classes == votes.scale.classes:
+        return votes
+    return replace(votes, columns=tuple(column for column in votes.columns if column.kind != "class"))
+
+
 def _weak_labels(training: TrainingSet, votes: VoteMatrix, scale: Scale, model: LabelModel) -> pd.DataFrame:
     """One row a clip. A clip of several stretches has the mean of their numbers, and the commonest of their classes."""
     features, cells = training.features, votes.to_frame()
@@ -118,8 +124,8 @@ def _weak_labels(training: TrainingSet, votes: VoteMatrix, scale: Scale, model: 
     if len(stretches) == features.usable.sum():
         clips = stretches.set_axis(features.clip)
     else:
-        how = {name: "mean" if stretches[name].dtype.kind == "f" else _commonest for name in stretches}
-        clips = stretches.groupby(features.clip).agg(how)
+        pooling = {name: "mean" if stretches[name].dtype.kind == "f" else _commonest for name in stretches}
+        clips = stretches.groupby(features.clip).agg(pooling)
     if scale.cuts and clips.weak_label.dtype.kind == "f":
         classes = np.array([*scale.classes, None])[scale.classify(clips.weak_label)]
         clips.insert(clips.columns.get_loc("reliability"), "weak_class", classes)

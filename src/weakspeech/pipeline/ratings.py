@@ -35,19 +35,18 @@ class Ratings:
 
 
 def dimension_ratings(corpus: Corpus, clips: np.ndarray, config: Config) -> list[Ratings]:
-    """The ratings of each of `rated_dimensions`. `clips` is the row of `corpus` that each stretch belongs to."""
+    """The ratings of each dimension on which the usable clips differ. `clips` is each stretch's row of `corpus`."""
     found = []
-    for name in rated_dimensions(corpus):
-        own = corpus.dimension(name)
-        scale = find_scale(own, config.classes, config.cuts)
-        values = scale.encode(own.clips.label)[clips]
-        if len(np.unique(values[~np.isnan(values)])) < 2:
-            of_it = f' of "{name}"' * (len(corpus.dimensions) > 1)
-            raise InputError(
-                f"{corpus.name}: the usable clips do not have two different ratings{of_it}. `weakspeech check` lists "
-                "the unusable ones: mend them, or rate others."
-            )
-        found.append(Ratings(name, scale, values, own.bounds, config.higher or own.stated.higher))
+    for name, scale in dimension_scales(corpus, config).items():
+        rated = corpus.dimension(name)
+        values = scale.encode(rated.clips.label)[clips]
+        if len(np.unique(values[~np.isnan(values)])) > 1:
+            found.append(Ratings(name, scale, values, rated.bounds, config.higher or rated.stated.higher))
+    if corpus.rated.any() and not found:
+        raise InputError(
+            f"{corpus.name}: the usable clips do not have two different ratings. `weakspeech check` lists the "
+            "unusable ones: mend them, or rate others."
+        )
     return found
 
 
@@ -61,8 +60,21 @@ def rated_dimensions(corpus: Corpus) -> list[str]:
     return varied or [name for name in corpus.dimensions if distinct[name]]
 
 
-def first_scale(corpus: Corpus, config: Config) -> Scale:
-    """The scale of the first rated dimension, once every dimension's is known to be sound."""
-    names = rated_dimensions(corpus) or corpus.dimensions[:1]
-    scales = [find_scale(corpus.dimension(name), config.classes, config.cuts) for name in names]
-    return scales[0]
+def dimension_scales(corpus: Corpus, config: Config) -> dict[str, Scale]:
+    """The scale of each rated dimension or, where there are no ratings, of the first."""
+    scales = {}
+    for name in rated_dimensions(corpus) or corpus.dimensions[:1]:
+        try:
+            scales[name] = find_scale(corpus.dimension(name), config.classes, config.cuts)
+        except InputError as error:
+            if len(corpus.dimensions) == 1:
+                raise
+            hint = "`classes=` and `cuts=` apply to every dimension, and `dimensions=` chooses among them."
+            raise InputError(f'In the dimension "{name}": {error} {hint}') from error
+    return scales
+
+
+def voting_scale(corpus: Corpus, config: Config) -> Scale:
+    """The scale whose classes rules may name: the first that has any."""
+    scales = list(dimension_scales(corpus, config).values())
+    return next((scale for scale in scales if scale.classes), scales[0])

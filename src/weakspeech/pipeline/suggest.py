@@ -1,7 +1,7 @@
 """Choosing what to rate: the units whose ratings would most reduce the model's uncertainty about all the others."""
 
 import logging
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 from numbers import Integral
@@ -16,10 +16,11 @@ from weakspeech.corpus.ratings.units import mixes_with_ratings
 from weakspeech.corpus.wording import count
 from weakspeech.errors import InputError
 from weakspeech.estimators.active_learning import most_informative
-from weakspeech.estimators.combinations import likeliest_combinations
+from weakspeech.estimators.combinations import Combinations, WeakPrior, likeliest_combinations
 from weakspeech.features.features import Features
 from weakspeech.grouping import first_of
 from weakspeech.pipeline.config import Config, takes_config
+from weakspeech.pipeline.default.design import Design
 from weakspeech.pipeline.default.weak_scores import specific_prior, weak_prior
 from weakspeech.pipeline.model import Model
 from weakspeech.pipeline.training_set import TrainingSet, corpus_of, features_of, prepare
@@ -33,46 +34,28 @@ SHEET_COLUMNS = {
 THIRDS = ("milder", "middle", "more severe")
 
 
-class Chooser:
+class UnitRanker:
     """Ranks a corpus's units, numbered as by `corpus.units(per)`. It matters which are rated, but not how."""
 
     def __init__(self, features: Features, per: Unit, config: Config) -> None:
-        corpus, priors = features.corpus, config.priors
-        # One rating, or several alike, say nothing yet about the scale.
-        is_telling = all(corpus.labels[name].nunique() != 1 for name in corpus.dimensions)
-        telling = corpus if is_telling else corpus.keep_ratings(np.zeros(len(corpus), bool))
-        self.training = prepare(replace(features, corpus=telling), replace(config, model="default"), to_rate_per=per)
-        design = self.training.design
-        assert design is not None
+        corpus = features.corpus
         self.usable_clips = features.usable
         self.units = np.unique(features.units(per))  # those with usable audio
         self.rated = set(corpus.units(per)[corpus.rated].tolist())
-        self._recordings = pd.factorize(features.measures.audio_ids[first_of(design.units)])[0]
 
-        # The prior of the Gaussian process, at its middle settings, as one set of independent features.
-        beliefs = [weak_prior(design.weak, config, "worse")]
-        if len(corpus.dimensions) > 1:
-            beliefs += [specific_prior(design.weak, name, None, priors) for name in corpus.dimensions]
-        common, *specific = (
-            likeliest_combinations(own, design.weak_covariance, priors.most_combinations, priors) for own in beliefs
-        )
-        covariance = priors.choosing_weak_variance * common.second_moment + np.diag(common.own_variances)
-        covariance += sum(priors.choosing_specific_variance * own.second_moment for own in specific) / max(
-            len(specific), 1
-        )
-        weak = design.weak_scores
-        kernel = design.kernels[-1] * np.float32(priors.choosing_kernel_variance**0.5)
-        intercept = np.full((len(weak), 1), priors.intercept_variance**0.5)
-        self.inputs = np.hstack(
-            [weak @ np.linalg.cholesky(covariance), design.points @ kernel, intercept], dtype=np.float32
-        )
+        if corpus.labels.nunique().max() == 1:  # one rating, or several alike, say nothing yet about the scale
+            features = replace(features, corpus=corpus.keep_ratings([]))
+        self.training = prepare(features, replace(config, model="default"), to_rate_per=per)
+        design = self.training.design
+        assert design is not None
+        self._recordings = pd.factorize(features.measures.audio_ids[first_of(design.units)])[0]
+        self._noise_variance = config.priors.choosing_noise_variance
+
+        self.inputs, severity = _prior_inputs(design, corpus.dimensions, config)
+        self._severity = pd.Series(severity).rank(pct=True).to_numpy() if design.weak.labels else None
         if config.from_model:
             self.inputs = _beside_model(self.inputs, config.from_model, self.training, config)
-        self._noise_variance = priors.choosing_noise_variance
-
-        # A rater who adapts a model must not learn what it expects.
-        severity = weak @ (softmax(common.log_prior) @ common.weights)
-        self._severity = pd.Series(severity).rank(pct=True).to_numpy() if weak.size and not config.from_model else None
+            self._severity = None  # a rater who adapts a model must not learn what it expects
 
     def ranked(self, rated: Collection[int] = (), passed: Collection[int] = ()) -> Iterator[tuple[int, str]]:
         """Yield units, best first, with the reason. Each counts as rated for the next; the `passed` are left out."""
@@ -86,6 +69,27 @@ class Chooser:
         if self._severity is None:
             return worth
         return f"in the {THIRDS[min(int(3 * self._severity[row]), 2)]} third by the rules; {worth}"
+
+
+def _prior_inputs(design: Design, dimensions: Sequence[str], config: Config) -> tuple[np.ndarray, np.ndarray]:
+    """The Gaussian process's prior, as inputs whose weights are independent; and each unit's severity by the rules."""
+    priors = config.priors
+
+    def combinations(prior: WeakPrior) -> Combinations:
+        return likeliest_combinations(prior, design.weak_covariance, priors.most_combinations, priors)
+
+    common = combinations(weak_prior(design.weak, config, "worse"))
+    covariance = priors.choosing_weak_variance * common.second_moment + np.diag(common.own_variances)
+    if len(dimensions) > 1:
+        specific = [combinations(specific_prior(design.weak, name, None, priors)) for name in dimensions]
+        covariance += priors.choosing_specific_variance * np.mean([each.second_moment for each in specific], axis=0)
+
+    weak_scores = design.weak_scores
+    weak_inputs = weak_scores @ np.linalg.cholesky(covariance)
+    kernel_inputs = design.points @ (design.kernels[-1] * np.float32(priors.choosing_kernel_variance**0.5))
+    intercept = np.full((len(weak_scores), 1), priors.intercept_variance**0.5)
+    severity = weak_scores @ (softmax(common.log_prior) @ common.weights)
+    return np.hstack([weak_inputs, kernel_inputs, intercept], dtype=np.float32), severity
 
 
 def _beside_model(inputs: np.ndarray, model: Model, training: TrainingSet, config: Config) -> np.ndarray:
@@ -115,16 +119,16 @@ def suggest(data: Any, n: int, per: Unit | None = None, *, config: Config) -> pd
             "Caution: %s has one rating a %s, and ratings of each %s cannot be mixed with those. Leave `per=` out.",
             *(corpus.name, corpus.rated_per, per),
         )
-    chooser = Chooser(features_of(data, corpus, config), per, config)
-    if n > (left := len(set(chooser.units.tolist()) - chooser.rated)):
+    ranker = UnitRanker(features_of(data, corpus, config), per, config)
+    if n > (left := len(set(ranker.units.tolist()) - ranker.rated)):
         raise InputError(
             f"{corpus.name} has {count(left, 'unrated ' + per)} with usable audio. Ask for no more than that."
         )
-    units, reasons = zip(*islice(chooser.ranked(), n), strict=True)
+    units, reasons = zip(*islice(ranker.ranked(), n), strict=True)
 
-    usable_clips = np.flatnonzero(chooser.usable_clips)
+    usable_clips = np.flatnonzero(ranker.usable_clips)
     first_clips = usable_clips[first_of(corpus.units(per)[usable_clips])]
-    clips = first_clips[np.searchsorted(chooser.units, units)]
+    clips = first_clips[np.searchsorted(ranker.units, units)]
     sheet = corpus.clips.loc[clips, [column for column in SHEET_COLUMNS[per] if column in corpus.given]]
     to_fill = corpus.dimensions if len(corpus.dimensions) > 1 else ["label"]
     return sheet.reset_index(drop=True).assign(unit=per, reason=reasons, **dict.fromkeys(to_fill, ""))

@@ -21,7 +21,7 @@ from weakspeech.pipeline.default.predictor import DefaultPredictor
 from weakspeech.pipeline.default.unrated import fit_unrated
 from weakspeech.pipeline.model import Model
 from weakspeech.pipeline.papers.fit import check_classifier, classifier_config, fit_classifier
-from weakspeech.pipeline.ratings import Ratings, dimension_ratings, first_scale, rated_dimensions
+from weakspeech.pipeline.ratings import Ratings, dimension_ratings, dimension_scales
 from weakspeech.pipeline.training_set import TrainingSet, corpus_of, features_of, prepare, with_votes
 from weakspeech.priors import Priors
 from weakspeech.rules.builtin import HIGHER, is_built_in
@@ -50,9 +50,10 @@ def train(data: Any, *, config: Config) -> Model:
             "the intervals will be too narrow: add a speaker column or a `pattern=`.",
             count(unknown, "rated clip"),
         )
-    if corpus.rated.any() and (idle := [name for name in corpus.dimensions if name not in rated_dimensions(corpus)]):
-        log.warning("The model leaves out %s, where no two ratings differ.", quoted(idle))
     model = fit(prepare(features_of(data, corpus, config), config), corpus, config)
+    learned = [dimension.name for dimension in model.card.dimensions]
+    if corpus.rated.any() and (left_out := [name for name in corpus.dimensions if name not in learned]):
+        log.warning("The model leaves out %s, where no two usable ratings differ.", quoted(left_out))
     for dimension in model.card.dimensions:
         if dimension.caveat:
             which = f" ({dimension.name})" * (len(model.card.dimensions) > 1)
@@ -66,7 +67,7 @@ def check_trainable(corpus: Corpus, config: Config) -> None:
         check_adaptable(config.from_model, corpus, config)
     if not corpus.rated.any():
         _check_unrated(corpus, config)
-    first_scale(corpus, config)
+    dimension_scales(corpus, config)
     if config.model != "default":
         check_classifier(corpus, config)
 
@@ -157,12 +158,13 @@ def _with_fit(dimension: Dimension, fit: DimensionFit, training: TrainingSet, pr
         # A positive weight means that the family counts the way that it was meant to.
         family_weights[label.family] += weight * (SIGN[dimension.higher or "worse"] if label.sense == "worse" else 1)
     repeatability = fit.readout.repeatability
+    is_tested = dimension.rated_speakers > 1  # on a speaker that it did not hear
     return replace(
         dimension,
         alpha=fit.alpha,
         family_weights=dict(family_weights),
         explained=fit.explained,
-        knows=fit.explained is None or priors.is_beyond_chance(fit.explained, dimension.ratings),
+        knows=fit.explained is None or (is_tested and priors.is_beyond_chance(fit.explained, dimension.ratings)),
         repeated_visits=repeatability is not None and repeatability.day_variance is not None,
     )
 

@@ -22,9 +22,9 @@ from weakspeech.pipeline.config import Config
 from weakspeech.pipeline.default.design import Design, build_design, with_weak_labels
 from weakspeech.pipeline.default.space import fit_space
 from weakspeech.pipeline.model import Model
-from weakspeech.pipeline.ratings import first_scale
+from weakspeech.pipeline.ratings import voting_scale
 from weakspeech.rules.rule import Evidence
-from weakspeech.rules.votes import VoteMatrix, cast_votes
+from weakspeech.rules.votes import RatingState, VoteMatrix, cast_votes, voting_rules
 from weakspeech.rules.weak_labels import WeakLabel, weak_labels
 
 REJECTED = "marked unusable by a rater"
@@ -89,12 +89,15 @@ def prepare(features: Features, config: Config, *, to_rate_per: Unit | None = No
 
 
 def votes_on(features: Features, config: Config, *, is_rated: bool) -> VoteMatrix:
+    """`is_rated` is also true where the ratings are still to come."""
     measures, language = features.measures, features.method.language
     visits = features.units("visit")
     evidence = Evidence(features.stretches, measures.table, language, measures.embedding, visits, config.compute)
-    scale = first_scale(features.corpus, config)
-    dimensions = len(features.corpus.dimensions) if is_rated else 0
-    return cast_votes(config.rules_in_use, evidence, scale, dimensions=dimensions, target=config.target)
+    corpus = features.corpus
+    scale = voting_scale(corpus, config)
+    ratings: RatingState = "given" if corpus.rated.any() else "to come" if is_rated else "none"
+    rules = voting_rules(config.rules_in_use, ratings, len(corpus.dimensions), config.target)
+    return cast_votes(rules, evidence, scale, ratings, has_target=config.target is not None)
 
 
 def with_votes(training: TrainingSet, votes: VoteMatrix, config: Config) -> TrainingSet:

@@ -15,8 +15,7 @@ from weakspeech.corpus.audio.waveform import Waveform
 from weakspeech.corpus.corpus import Corpus, Unit
 from weakspeech.corpus.ratings.covers import covered_clips
 from weakspeech.corpus.ratings.journal import answer_times
-from weakspeech.corpus.tables.tables import cell_text
-from weakspeech.corpus.tables.values import fold, refuse
+from weakspeech.corpus.tables.values import cell_text, fold, refuse
 from weakspeech.corpus.wording import count
 from weakspeech.errors import InputError
 from weakspeech.grouping import first_of

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from weakspeech.corpus.dimension import StatedScale
-from weakspeech.corpus.tables.tables import cell_text
-from weakspeech.corpus.tables.values import fold, to_number
+from weakspeech.corpus.tables.values import cell_text, fold, to_number
 from weakspeech.corpus.wording import quoted
 from weakspeech.errors import InputError
 

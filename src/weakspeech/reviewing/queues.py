@@ -10,7 +10,7 @@ import numpy as np
 
 from weakspeech.corpus.corpus import Corpus, Unit
 from weakspeech.grouping import first_of
-from weakspeech.pipeline.suggest import Chooser
+from weakspeech.pipeline.suggest import UnitRanker
 from weakspeech.reviewing.answers import Answer
 
 BLOCK = ("suggested",) * 6 + ("random",) * 2 + ("repeat", "shared")  # every ten answers, in a shuffled order
@@ -27,19 +27,19 @@ class Queues:
     from what the suggestions had left over would not be.
     """
 
-    def __init__(self, corpus: Corpus, per: Unit, chooser: Chooser, seed: int) -> None:
-        self.chooser, self.seed = chooser, seed
+    def __init__(self, corpus: Corpus, per: Unit, ranker: UnitRanker, seed: int) -> None:
+        self.ranker, self.seed = ranker, seed
         units = corpus.units(per)
         unit_names = _names(corpus, per)[first_of(units)]
         self.hashes = [_hashed(seed, *name) for name in unit_names]
         listed_before = corpus.clips[SPAN].assign(file=corpus.files).duplicated().to_numpy()
         self.copies = set(units.tolist()) - set(units[~listed_before].tolist())
-        self.order = sorted(set(chooser.units.tolist()) - self.copies, key=self.hashes.__getitem__)
-        unrated = [unit for unit in self.order if unit not in self.chooser.rated]
+        self.order = sorted(set(ranker.units.tolist()) - self.copies, key=self.hashes.__getitem__)
+        unrated = [unit for unit in self.order if unit not in self.ranker.rated]
         self.set_aside = unrated[: math.ceil(RANDOM_SHARE * len(unrated))]
 
     def rated(self, answers: Sequence[Answer]) -> set[int]:
-        return self.chooser.rated | _units(answers, status="rated")
+        return self.ranker.rated | _units(answers, status="rated")
 
     def next(
         self, rater: str, answers: Sequence[Answer], lined_up: Collection[int], held: Collection[int]
@@ -72,7 +72,7 @@ class Queues:
         closed = {*lined_up, *_units(answers, status="unusable")}
         if queue == "suggested":
             passed = closed | heard | busy | self.copies | set(self.set_aside)
-            ranked = self.chooser.ranked({*rated, *lined_up, *busy}, passed)
+            ranked = self.ranker.ranked({*rated, *lined_up, *busy}, passed)
             return next((unit for unit, _ in ranked), None)
         if queue == "random":
             gone = closed | heard | busy | rated

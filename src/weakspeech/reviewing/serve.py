@@ -22,7 +22,7 @@ from weakspeech.corpus.wording import option, quoted
 from weakspeech.errors import InputError
 from weakspeech.files import StrPath
 from weakspeech.pipeline.config import Config, takes_config
-from weakspeech.pipeline.suggest import Chooser
+from weakspeech.pipeline.suggest import UnitRanker
 from weakspeech.pipeline.training_set import corpus_of, features_of
 from weakspeech.pipeline.unit_table import require_speakers
 from weakspeech.reviewing import SHEET
@@ -97,9 +97,9 @@ def open_session(
 
     config = replace(config, model="default")  # the others give no reliability, by which to doubt a rating
     features = features_of(data, corpus, config)
-    chooser = Chooser(replace(features, corpus=corpus.keep_ratings(is_fully_rated(corpus))), per, config)
-    queues = Queues(corpus, per, chooser, config.seed)
-    retrainer = Retrainer(chooser.training, corpus, per, config)
+    ranker = UnitRanker(replace(features, corpus=corpus.keep_ratings(is_fully_rated(corpus))), per, config)
+    queues = Queues(corpus, per, ranker, config.seed)
+    retrainer = Retrainer(ranker.training, corpus, per, config)
     return RatingSession(store, queues, retrainer, Playback(features))
 
 

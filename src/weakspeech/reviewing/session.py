@@ -147,7 +147,7 @@ class RatingSession:
         return len(lined_up) + len(waiting)
 
     def _new_item(self, unit: int, queue: str) -> Item:
-        clips = np.flatnonzero((self.store.units == unit) & self.queues.chooser.usable_clips).tolist()
+        clips = np.flatnonzero((self.store.units == unit) & self.queues.ranker.usable_clips).tolist()
         random.SystemRandom().shuffle(clips)
         item = Item(secrets.token_hex(8), unit, queue, clips)
         self._items[item.id] = item

@@ -1,5 +1,7 @@
 """How far an utterance lies from other speakers' renditions of the same prompt."""
 
+from math import ceil
+
 import numpy as np
 import pandas as pd
 
@@ -26,7 +28,7 @@ def rendition_distance(evidence: Evidence) -> np.ndarray:
     if not width or not len(rows):
         return distances
 
-    embedding = evidence.embedding[:, :: -(-width // MOST_COLUMNS)][rows].astype(np.float32)
+    embedding = evidence.embedding[:, :: ceil(width / MOST_COLUMNS)][rows].astype(np.float32)
     embedding /= embedding.std(axis=0) + 1e-6
     prompts = renumber(keys[rows])
     renditions = renumber(prompts * (speakers.max() + 1) + speakers[rows])  # one for each speaker of each prompt

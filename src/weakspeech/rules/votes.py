@@ -17,6 +17,7 @@ from weakspeech.rules.rule import Evidence, Rule
 
 # A score is a number on any scale. A flag has only one thing to say, so it speaks by where it fires.
 Kind = Literal["score", "flag", "class"]
+RatingState = Literal["given", "to come", "none"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,29 +58,36 @@ def check_rules(rules: Sequence[Rule]) -> None:
         raise InputError(f"Several rules are called {quoted(twice)}. Give each its own name.")
 
 
-def cast_votes(
-    rules: Sequence[Rule], evidence: Evidence, scale: Scale, *, dimensions: int, target: Target | None
-) -> VoteMatrix:
-    """The votes of the rules that have a say. This is the one place that decides which do.
+def voting_rules(rules: Sequence[Rule], ratings: RatingState, dimensions: int, target: Target | None) -> list[Rule]:
+    """The rules that have a say. This is the one place that decides which do.
 
-    `dimensions` is how many are rated. With ratings, every rule votes, and the ratings weigh them. With none, the
-    user's own rules vote beside those of the `target`. Where there is neither, all the built-in ones do.
+    With ratings, every rule votes, and the ratings weigh them. With none, the user's own rules vote beside those of
+    the `target`. Where there is neither, all the built-in ones do.
     """
-    is_rated = dimensions > 0
-    if dimensions < 2:  # there is nothing to tell apart
+    if ratings == "none" or dimensions == 1:  # there is nothing to tell apart
         rules = [rule for rule in rules if rule.family not in QUALITY_FAMILIES]
-    has_own = not all(map(is_built_in, rules))
-    if not is_rated and (target or has_own):
+    has_users_rules = not all(map(is_built_in, rules))
+    if ratings == "none" and (target or has_users_rules):
         wanted = TARGETS[target] if target else ()
         rules = [rule for rule in rules if rule.family in wanted or not is_built_in(rule)]
-    columns = [column for rule in rules if (column := _ask(rule, evidence))]
+    return list(rules)
 
+
+def cast_votes(
+    rules: Sequence[Rule], evidence: Evidence, scale: Scale, ratings: RatingState, *, has_target: bool
+) -> VoteMatrix:
+    """Each rule's votes, on the ratings' scale or, before there is one, on the classes that the rules name."""
+    columns = [column for rule in rules if (column := _ask(rule, evidence))]
     named = _named_classes(columns)
-    if not is_rated and not scale.classes and len(named) > 1:
+    if ratings != "given" and not scale.classes and len(named) > 1:
         scale = Scale("unordered", named)
-    if not is_rated and scale.kind == "unordered":  # nothing says which class a high number stands for
+
+    if ratings == "none" and scale.kind == "unordered":  # nothing says which class a high number stands for
         columns = [column for column in columns if column.kind == "class"]
-    if not scale.classes and (is_rated or not target):  # beside a target, only ratings can say which way a name points
+
+    # A rule that names one class needs no scale to say where it fires. But only ratings can set it beside a target.
+    flags_can_count = ratings != "none" or not has_target
+    if not scale.classes and flags_can_count:
         columns = [_as_flag(column) if len(_named_classes([column])) == 1 else column for column in columns]
     return VoteMatrix(tuple(_spelt_as(scale, column) for column in columns), scale)
 

@@ -13,8 +13,7 @@ from numpy.typing import ArrayLike
 
 from weakspeech.corpus.corpus import Corpus
 from weakspeech.corpus.tables.columns import words
-from weakspeech.corpus.tables.tables import cell_text
-from weakspeech.corpus.tables.values import fold, refuse, to_number
+from weakspeech.corpus.tables.values import cell_text, fold, refuse, to_number
 from weakspeech.corpus.wording import option, quoted
 from weakspeech.errors import InputError
 

@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 
 from weakspeech.corpus.corpus import Corpus, Unit
-from weakspeech.corpus.tables.tables import cell_text
-from weakspeech.corpus.tables.values import refuse
+from weakspeech.corpus.tables.values import cell_text, refuse
 from weakspeech.corpus.wording import abridged, grouped
 from weakspeech.errors import InputError
 

@@ -8,8 +8,7 @@ import pandas as pd
 from weakspeech.corpus.dimension import UNNAMED, StatedScale
 from weakspeech.corpus.ratings.classes import refuse_false_classes
 from weakspeech.corpus.ratings.outliers import find_outliers
-from weakspeech.corpus.tables.tables import cell_text
-from weakspeech.corpus.tables.values import refuse
+from weakspeech.corpus.tables.values import cell_text, refuse
 from weakspeech.corpus.wording import quoted
 from weakspeech.errors import InputError
 

@@ -1,6 +1,5 @@
 """The one reader of tables: CSV, TSV, xlsx, JSON Lines and DataFrames all become cells of text."""
 
-import datetime
 import io
 import json
 import re
@@ -18,7 +17,7 @@ from weakspeech.corpus.tables.columns import is_derived, key, recognise
 from weakspeech.corpus.tables.delimited import read_delimited
 from weakspeech.corpus.tables.header import INVISIBLE, find_header
 from weakspeech.corpus.tables.text import decode, read_bytes
-from weakspeech.corpus.tables.values import Where, fold, refuse, tidy_prompt, to_number
+from weakspeech.corpus.tables.values import UNCALCULATED, Where, cell_text, fold, refuse, tidy_prompt, to_number
 from weakspeech.corpus.wording import count, quoted
 from weakspeech.errors import InputError
 from weakspeech.files import StrPath
@@ -27,7 +26,6 @@ TableSource: TypeAlias = StrPath | pd.DataFrame
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 FORMULA = re.compile(r"'*[=+\-@]")  # text that a spreadsheet would run: our tables put a quote before it
 FOOTER = re.compile(r"(totals?|sum|mean|average|median|stdev|standard deviation):?|```", re.IGNORECASE)
-UNCALCULATED = "#UNCALCULATED!"  # stands for a workbook's formula that has no stored value
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,19 +98,6 @@ def split_sheet(source: StrPath) -> tuple[Path, str]:
     """The file and the worksheet of "book.xlsx#Sheet"."""
     match = re.fullmatch(r"(.*\.xls[xm])#(.+)", str(source), re.IGNORECASE)
     return (Path(match[1]), match[2]) if match else (Path(source), "")
-
-
-def cell_text(value: object) -> str:
-    """A typed cell as the user would have typed it."""
-    if isinstance(value, str):
-        return value
-    if value is None or value is pd.NA or value is pd.NaT:
-        return ""
-    if isinstance(value, float | np.floating):
-        return "" if np.isnan(value) else str(value).removesuffix(".0")
-    if isinstance(value, datetime.datetime):
-        return str(value).removesuffix(" 00:00:00")
-    return str(value)
 
 
 def _json_lines(text: str, name: str, path: Path, chosen: Mapping[str, str]) -> Table:

@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from weakspeech.corpus.tables.columns import key
-from weakspeech.corpus.tables.tables import Table, cell_text
-from weakspeech.corpus.tables.values import THOUSANDS, Where, fold, parse_numbers, refuse, to_number
+from weakspeech.corpus.tables.tables import Table
+from weakspeech.corpus.tables.values import THOUSANDS, Where, cell_text, fold, parse_numbers, refuse, to_number
 from weakspeech.errors import InputError
 
 SECONDS_IN = {

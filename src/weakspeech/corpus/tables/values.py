@@ -1,5 +1,6 @@
 """Numbers and labels, from the text of a table's cells."""
 
+import datetime
 import math
 import re
 import unicodedata
@@ -19,6 +20,20 @@ NO_CLASS = re.compile(r"\?+|#\S+[!?]")  # a doubt, or a spreadsheet's error such
 NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE | re.ASCII)
 GROUPED = re.compile(r"[1-9]\d{0,2}([,. '])\d{3}(?:\1\d{3})*(?!\1)[.,]\d+")  # 1,234.5 or 1.234,5
 THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
+UNCALCULATED = "#UNCALCULATED!"  # stands for a workbook's formula that has no stored value
+
+
+def cell_text(value: object) -> str:
+    """A typed cell as the user would have typed it."""
+    if isinstance(value, str):
+        return value
+    if value is None or value is pd.NA or value is pd.NaT:
+        return ""
+    if isinstance(value, float | np.floating):
+        return "" if np.isnan(value) else str(value).removesuffix(".0")
+    if isinstance(value, datetime.datetime):
+        return str(value).removesuffix(" 00:00:00")
+    return str(value)
 
 
 def fold(text: str) -> str:

@@ -15,8 +15,7 @@ from openpyxl.worksheet.worksheet import Worksheet
 from weakspeech.corpus import limits
 from weakspeech.corpus.tables.columns import header_likeness
 from weakspeech.corpus.tables.header import HEADER_WITHIN_ROWS
-from weakspeech.corpus.tables.tables import UNCALCULATED, cell_text
-from weakspeech.corpus.tables.values import fold
+from weakspeech.corpus.tables.values import UNCALCULATED, cell_text, fold
 from weakspeech.corpus.wording import quoted
 from weakspeech.errors import InputError
 

@@ -8,8 +8,7 @@ import pandas as pd
 
 from weakspeech.corpus.corpus import Corpus
 from weakspeech.corpus.tables.columns import key
-from weakspeech.corpus.tables.tables import cell_text
-from weakspeech.corpus.tables.values import fold
+from weakspeech.corpus.tables.values import cell_text, fold
 from weakspeech.corpus.visits.dates import Reading, is_date, orders_by_dates, read_dates, without_time
 from weakspeech.corpus.visits.names import order_by_names
 from weakspeech.corpus.wording import quoted

@@ -11,7 +11,7 @@ from weakspeech.corpus.ratings.dimension_names import same_dimension
 from weakspeech.corpus.wording import quoted
 from weakspeech.errors import InputError
 from weakspeech.estimators.adaptation import Line, fit_correction, local_share
-from weakspeech.estimators.calibration import NORMAL_95, Calibration
+from weakspeech.estimators.calibration import NORMAL_90, Calibration
 from weakspeech.estimators.cross_validation import cross_val_predict, deal_folds
 from weakspeech.grouping import first_of
 from weakspeech.pipeline.adapted.predictor import AdaptedPredictor, Blend, Term
@@ -21,7 +21,7 @@ from weakspeech.pipeline.default.design import Design
 from weakspeech.pipeline.default.fit import DimensionFit
 from weakspeech.pipeline.default.predictor import DefaultPredictor
 from weakspeech.pipeline.model import Model
-from weakspeech.pipeline.ratings import Ratings, first_scale
+from weakspeech.pipeline.ratings import Ratings, dimension_scales
 from weakspeech.pipeline.training_set import TrainingSet
 from weakspeech.priors import Priors
 from weakspeech.rules.rule import SIGN, Higher
@@ -32,11 +32,13 @@ def check_adaptable(base: Model, corpus: Corpus, config: Config) -> None:
         raise InputError(
             "`from_model=` adapts only the default model, and neither paper's. Use it as `rules=` instead."
         )
-    if not corpus.rated.any():
+    if corpus.labels.nunique().max() < 2:
         raise InputError(
-            f"{corpus.name} has no ratings to adapt the model to. Rate a few, or predict with it as it is."
+            f"{corpus.name} has no ratings to adapt the model to, or none that differ. "
+            "Rate a few recordings that differ, or predict with the model as it is."
         )
-    if "unordered" in (base.card.scale.kind, first_scale(corpus, config).kind):
+    scales = [*(dimension.scale for dimension in base.card.dimensions), *dimension_scales(corpus, config).values()]
+    if any(scale.kind == "unordered" for scale in scales):
         raise InputError(
             "`from_model=` needs numbers or ordered classes, in both models. Give the order with `classes=`."
         )
@@ -81,20 +83,18 @@ def adapt(
     places = matching_dimensions(base.card, [own.dimension for own in ratings])
 
     blends, dimensions = [], []
-    for readout, (place, own, fit, dimension) in enumerate(
-        zip(places, ratings, fits, local.card.dimensions, strict=True)
-    ):
-        scale = replace(fit.readout.calibration, multiplier=NORMAL_95)
-        blend = Blend(scale, (Term(len(old.members), readout, 1, 1),))
-        if place is not None:
+    for index, (rated, fit, dimension) in enumerate(zip(ratings, fits, local.card.dimensions, strict=True)):
+        calibration = replace(fit.readout.calibration, multiplier=NORMAL_90)
+        blend = Blend(calibration, (Term(member=len(old.members), readout=index),))
+        if (place := places[index]) is not None:
             old_dimension, old_blend = base.card.dimensions[place], old.blends[place]
             estimate, deviation, _ = old.expect(old_blend, scores, training.units)
-            nominal = _nominal_line(old_dimension, old_blend.calibration, own, scale)
-            values = own.values[first_of(training.units)]
+            nominal = _nominal_line(old_dimension, old_blend.calibration, rated, calibration)
+            values = rated.values[first_of(training.units)]
             blend, explained = _blend(
                 old_blend, blend, estimate[:, 0], deviation, values, fit, nominal, training.design, config.priors
             )
-            dimension = _adapted_dimension(dimension, old_dimension, own, blend, explained, config.priors)
+            dimension = _adapted_dimension(dimension, old_dimension, rated, blend, explained, config.priors)
         blends.append(blend)
         dimensions.append(dimension)
     predictor = AdaptedPredictor((*old.members, *new.members), tuple(blends))
@@ -130,10 +130,15 @@ def _blend(
 
     correction = fit_correction(scores, deviations, ratings, nominal, priors)
     line, kept = correction.line, 1 - share
+    # A local model of a few ratings has a very wide interval, so its variance counts only by the square of its share.
+    kept_variance = 1 - share**2
     old = old.rescaled(
-        kept * line.offset, kept * line.slope, kept * correction.error_scale**2, kept * correction.line_variance
+        offset=kept * line.offset,
+        slope=kept * line.slope,
+        variance_ratio=kept_variance * correction.error_scale**2,
+        added_variance=kept_variance * correction.line_variance,
     )
-    new = new.rescaled(0, share, share, 0)
+    new = new.rescaled(offset=0, slope=share, variance_ratio=share**2, added_variance=0)
     blend = Blend(scale, (*old.terms, *new.terms), old.offset, old.added_variance)
     return blend, float(1 - errors @ errors / (ratings @ ratings))
 

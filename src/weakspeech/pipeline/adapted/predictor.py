@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from weakspeech.estimators.calibration import NORMAL_95, Calibration
+from weakspeech.estimators.calibration import NORMAL_90, Calibration
 from weakspeech.features.features import Features
 from weakspeech.features.workers import Compute
 from weakspeech.grouping import pool
@@ -19,8 +19,8 @@ class Term:
 
     member: int
     readout: int  # which of the member's dimensions
-    weight: float  # of its estimate
-    variance_weight: float  # of its error's variance
+    weight: float = 1.0  # of its estimate
+    variance_weight: float = 1.0  # of its error's variance
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +32,7 @@ class Blend:
     offset: float = 0.0
     added_variance: float = 0.0
 
-    def rescaled(self, offset: float, slope: float, variance_ratio: float, added_variance: float) -> Self:
+    def rescaled(self, *, offset: float, slope: float, variance_ratio: float, added_variance: float) -> Self:
         """The blend whose estimate is `offset + slope * this one's`, with its error's variance changed likewise."""
         terms = [
             replace(t, weight=slope * t.weight, variance_weight=variance_ratio * t.variance_weight) for t in self.terms
@@ -50,7 +50,7 @@ class AdaptedPredictor:
     def of(cls, predictor: DefaultPredictor) -> Self:
         """A default model is a blend of itself alone."""
         readouts = enumerate(predictor.readouts)
-        return cls((predictor,), tuple(Blend(own.calibration, (Term(0, place, 1, 1),)) for place, own in readouts))
+        return cls((predictor,), tuple(Blend(own.calibration, (Term(0, place),)) for place, own in readouts))
 
     @property
     def measure_names(self) -> tuple[str, ...]:
@@ -80,7 +80,7 @@ class AdaptedPredictor:
             own_estimate, own_deviation, own_repeat_sd = readout.expect(own_scores, units)
             estimate += term.weight * own_estimate
             # As the deviation of a normal error that would give the member's own interval.
-            normal_deviation = own_deviation * (readout.calibration.multiplier or NORMAL_95) / NORMAL_95
+            normal_deviation = own_deviation * (readout.calibration.multiplier or NORMAL_90) / NORMAL_90
             variance += term.variance_weight * normal_deviation**2
             repeat_sd += abs(term.weight) * own_repeat_sd  # the members hear the same audio, so they stray together
         return estimate, np.sqrt(variance), repeat_sd

@@ -123,6 +123,7 @@ def _dimension_fit(
     expected_rating[own_units] = (
         chances.argmax(axis=1) if calibration.has_classes else calibration.to_scale(expected[:, 0])
     )
+    # Of unordered classes, the one that leans on the rules most shows best which of them count.
     weak_weights = max((posterior.weak for posterior in fit.posteriors), key=lambda weights: np.abs(weights).sum())
     alpha = float(np.mean([posterior.alpha for posterior in fit.posteriors])) if config.alpha is None else config.alpha
     return DimensionFit(readout, weak_weights, alpha, fit.explained, gamma, held_out, expected_rating)

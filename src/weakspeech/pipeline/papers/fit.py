@@ -14,7 +14,7 @@ from weakspeech.pipeline.estimates import Predictor
 from weakspeech.pipeline.papers.class_weights import ClassWeights, class_weights, needs_class_rules, require_classes
 from weakspeech.pipeline.papers.cnn import fit_cnn
 from weakspeech.pipeline.papers.reliability import fit_reliability
-from weakspeech.pipeline.ratings import Ratings, first_scale
+from weakspeech.pipeline.ratings import Ratings, voting_scale
 from weakspeech.pipeline.training_set import TrainingSet
 from weakspeech.rules.builtin import is_built_in
 
@@ -25,7 +25,7 @@ def check_classifier(corpus: Corpus, config: Config) -> None:
             f'`model="{config.model}"` learns one dimension, and {corpus.name} has {quoted(corpus.dimensions)}. '
             "Choose one with `dimensions=`, or use the default model."
         )
-    require_classes(corpus, first_scale(corpus, config), f'`model="{config.model}"`')
+    require_classes(corpus, voting_scale(corpus, config), f'`model="{config.model}"`')
     if not corpus.rated.any() and all(map(is_built_in, config.rules)):
         raise needs_class_rules(corpus, config)
 
