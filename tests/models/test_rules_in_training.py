@@ -102,7 +102,7 @@ def test_a_rule_for_one_language_abstains_in_another(training):
 def test_the_rule_table_and_the_weak_labels(training, truth):
     labelling = ws.label(training, encoder="none")
     rules = labelling.rules.set_index("rule")
-    assert (rules.coverage["cpps_db"], rules.coverage["f0_tremor_pct"]) == pytest.approx((1, 0.5), abs=0.05)
+    assert (rules.coverage["cpps_phonated_db"], rules.coverage["f0_tremor_pct"]) == pytest.approx((1, 0.5), abs=0.05)
     assert rules.agreement["hnr_db"] < -0.8
     assert (rules.direction["hnr_db"], rules.direction["jitter_pct"]) == (-1, 1)
     assert rules.weight.sum() == pytest.approx(1)

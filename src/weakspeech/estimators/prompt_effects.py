@@ -5,6 +5,7 @@ import numpy as np
 from weakspeech.grouping import pool, renumber
 
 ROUNDS = 8  # the two sets of effects settle in one round where everyone reads every prompt, and in a few otherwise
+NO_EFFECT_PRIOR = 0.1  # in clips. It is weak, since words differ far more than two renditions of one word do.
 
 
 def prompt_effects(values: np.ndarray, prompts: np.ndarray, visits: np.ndarray, tasks: np.ndarray) -> np.ndarray:
@@ -21,8 +22,8 @@ def prompt_effects(values: np.ndarray, prompts: np.ndarray, visits: np.ndarray, 
     # A clip that is alone in its visit says nothing about its prompt.
     compared = np.bincount(sessions)[sessions] > 1
     evidence = np.bincount(prompts[prompted], compared[prompted])
-    # The extra clip draws a prompt with little evidence towards no effect, and keeps the effects centred on 0.
-    scale = (np.bincount(prompts[prompted]) / (evidence + 1)).astype(values.dtype)[:, None]
+    # The prior draws a prompt with little evidence towards no effect, and keeps the effects centred on 0.
+    scale = (np.bincount(prompts[prompted]) / (evidence + NO_EFFECT_PRIOR)).astype(values.dtype)[:, None]
 
     for _ in range(ROUNDS):
         offsets = effects[prompts] * prompted[:, None]

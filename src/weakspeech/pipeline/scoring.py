@@ -73,7 +73,7 @@ def score_features(card: Card, predictor: Predictor, features: Features, compute
         scores = predictor.score_stretches(features, compute)
     reasons = unjudged(features, card, scores.novelty)
     judged = features.without(reasons)
-    return Scoring(card, predictor, judged, scores.take(reasons == ""), doubts(judged))
+    return Scoring(card, predictor, judged, scores.take(reasons == ""), doubts(judged, card))
 
 
 def _column_names(dimension: Dimension) -> Sequence[str]:

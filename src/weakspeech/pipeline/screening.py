@@ -49,9 +49,14 @@ def _is_kind_sure(features: Features, is_novel: np.ndarray) -> np.ndarray:
     return is_stated | np.where(features.kinds == VOWEL, is_sure_vowel, is_sure_speech)
 
 
-def doubts(features: Features) -> np.ndarray:
+def doubts(features: Features, card: Card) -> np.ndarray:
     """For each stretch that gets a score, why that is not to be relied on, or ""."""
-    return np.where(heavily_clipped(features.measures.table), CLIPPED, "").astype(object)
+    reasons = np.where(heavily_clipped(features.measures.table), CLIPPED, "").astype(object)
+    is_slow_word = (features.kinds == VOWEL) & (features.stretches.clips.text != "").to_numpy()
+    for kind in KIND_NAMES.keys() - set(card.trained_on.kinds or KIND_NAMES):
+        doubt = f"may be {KIND_NAMES[kind]}, which the model never heard: if it is not, give its task"
+        reasons[(features.kinds == kind) & ~is_slow_word] = doubt
+    return reasons
 
 
 def is_another_language(features: Features, units: np.ndarray) -> np.ndarray:
