@@ -103,9 +103,9 @@ def test_speakers_who_share_audio_share_a_fold(voices, tmp_path, name, gain, kin
 @pytest.mark.parametrize(("start", "tied"), [(0.8, True), (1.0, False)])
 def test_overlapping_segments_tie_their_speakers(voices, start, tied):
     voices = voices.head(12).assign(start=np.nan, end=np.nan)
-    voices.loc[[0, 2], ["path", "start", "end"]] = [[voices.path[0], 0, 1.0], [voices.path[0], start, 1.8]]
-    folds = dataset_of(voices).folds
-    assert (folds[0] == folds[2]) == tied
+    voices.loc[[0, 2], ["path", "start", "end"]] = [[voices.path[1], 0, 1.0], [voices.path[1], start, 1.8]]
+    folds = dataset_of(voices.drop(index=1)).folds
+    assert (folds[0] == folds[1]) == tied
 
 
 def test_a_group_is_held_out_whole(voices):

@@ -68,12 +68,12 @@ def cross_validate(
             predictions.append(fold_predictions(fold, model, per))
             if fold.is_tested.any():
                 cards.append(model.card)
-                variants = dict(_variants(fold, model, sizes, has_rules=bool(votes.columns), sweep=curves))
-                own_scores, *other_scores = fold.score([model, *variants.values()])
+                others = dict(_variants(fold, model, sizes, has_rules=bool(votes.columns), sweep=curves))
+                own_scores, *other_scores = fold.score([model, *others.values()])
                 for level, scored in {dataset.corpus.rated_per: own_scores, **fold.score_other_levels(model)}.items():
                     by_level[level].append(scored)
                 simple = baselines.simple_baselines(fold, model.card, family_scores)
-                for variant, scored in [*zip(variants, other_scores, strict=True), *simple.items()]:
+                for variant, scored in [*zip(others, other_scores, strict=True), *simple.items()]:
                     by_variant[variant].append(scored)
             advance(1)
 

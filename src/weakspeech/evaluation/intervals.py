@@ -175,16 +175,18 @@ def _speaker_sums(terms: np.ndarray, speakers: np.ndarray) -> np.ndarray:
 def _bootstrap(
     statistic: Statistic, pseudo: PseudoSpeakers, sums: np.ndarray, level: float, inflation: float
 ) -> tuple[float, float]:
-    drawn_sums = _gamma_weights(1 / inflation, len(sums), seed=0) @ sums
-    pseudo_weights = _gamma_weights(pseudo.mass, len(pseudo.worst), seed=1)
+    weights, pseudo_weights = _gamma_weights(len(sums), 1 / inflation, len(pseudo.worst), pseudo.mass)
+    drawn_sums = weights @ sums
     at_worst = statistic.evaluate(drawn_sums + pseudo_weights @ pseudo.worst)
     at_best = statistic.evaluate(drawn_sums + pseudo_weights @ pseudo.best)
     return float(np.quantile(at_worst, (1 - level) / 2)), float(np.quantile(at_best, (1 + level) / 2))
 
 
 @lru_cache(maxsize=32)
-def _gamma_weights(shape: float, speakers: int, seed: int) -> np.ndarray:
-    """(draws, speakers). They are kept, since drawing them costs ten times as much as using them."""
-    weights = np.random.default_rng(seed).standard_gamma(shape, (DRAWS, speakers))
-    weights.flags.writeable = False
-    return weights
+def _gamma_weights(
+    speakers: int, mass: float, pseudo_speakers: int, pseudo_mass: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each is (draws, speakers). They are kept, since drawing them costs ten times as much as using them."""
+    random = np.random.default_rng(0)
+    weights = random.standard_gamma(mass, (DRAWS, speakers))
+    return weights, random.standard_gamma(pseudo_mass, (DRAWS, pseudo_speakers))

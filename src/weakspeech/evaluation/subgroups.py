@@ -48,8 +48,8 @@ def measure_subgroups(
     """The groups that are large enough to measure, and for each column the names of those that are left out."""
     measured, omitted = [], {}
     for column in metadata:
-        groups = _groups(metadata[column].iloc[scored.clip].reset_index(drop=True))
-        groups = {name: scored.take(rows) for name, rows in groups.items() if len(rows) < len(scored)}
+        members = _groups(metadata[column].iloc[scored.clip].reset_index(drop=True))
+        groups = {name: scored.take(rows) for name, rows in members.items() if len(rows) < len(scored)}
         sizes = pd.Series({name: own.speakers for name, own in groups.items()}, dtype=int)
         kept = sizes[sizes >= FEWEST_SPEAKERS].nlargest(MOST_GROUPS).index
         measured += [(column, name, own) for name, own in groups.items() if name in kept]

@@ -32,7 +32,7 @@ def data_url(draw: Callable[[Axes], None], *, has_names: bool = False) -> str:
     svg = io.BytesIO()
     with matplotlib.rc_context(STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # the browser's fonts draw the text
-        figure = Figure(SIZE_INCHES, layout="constrained" if has_names else "none")
+        figure = Figure(SIZE_INCHES, layout="constrained" if has_names else None)
         margins = None if has_names else {"left": 0.16, "right": 0.97, "bottom": 0.13, "top": 0.98}
         draw(figure.subplots(gridspec_kw=margins))
         figure.savefig(svg, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))

@@ -125,7 +125,7 @@ class FactorModel:
 
     def _named_classes(self, votes: ParsedVotes) -> np.ndarray:
         """(rows, classes): those named in a row where only one-class rules vote, and all classes in other rows."""
-        named = self._class_shares(votes).any(axis=1)
+        named = self._class_shares(votes).sum(axis=1) > 0
         others_vote = votes.voted[:, ~self._coder.names_one_class].any(axis=1)
         return named | (others_vote | ~named.any(axis=1))[:, None]
 
@@ -134,7 +134,7 @@ class FactorModel:
         log_posterior = np.tile(np.log(self._coder.prior), (len(parts), 1))
         if not log_posterior.size:
             return log_posterior
-        for rule in np.flatnonzero(self._gives_classes):
+        for rule in np.flatnonzero(self._gives_classes).tolist():
             log_posterior += parts[:, [rule]] * self._class_vote_log_likelihood(votes.shares[:, rule], rule)
         if not self._gives_classes.all():
             scoring = ~self._gives_classes
