@@ -10,8 +10,8 @@ import pandas as pd
 from weakspeech import defaults
 from weakspeech.corpus.read import read
 from weakspeech.corpus.tables.writing import write_table
+from weakspeech.devices import LOCAL, Compute
 from weakspeech.errors import InputError
-from weakspeech.features.workers import LOCAL, Compute
 from weakspeech.files import StrPath
 from weakspeech.pipeline.loading import load
 from weakspeech.pipeline.train import train

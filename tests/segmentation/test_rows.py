@@ -16,9 +16,9 @@ from visits import PATIENT, silence
 import weakspeech as ws
 from weakspeech.cli.app import app
 from weakspeech.corpus.audio.spans import RATE
+from weakspeech.devices import LOCAL
 from weakspeech.features.segmentation import recordings
 from weakspeech.features.stretches import find_stretches
-from weakspeech.features.workers import LOCAL
 from weakspeech.synthesis import sentence, vowel
 from weakspeech.synthesis.visit import CLINICIAN, record, visit
 

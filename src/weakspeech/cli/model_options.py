@@ -10,7 +10,7 @@ from weakspeech.cli.data_options import Classes, Cuts, split_classes, split_cuts
 from weakspeech.cli.groups import option_group
 
 if TYPE_CHECKING:
-    from weakspeech.features.workers import Compute
+    from weakspeech.devices import Compute
     from weakspeech.pipeline.config import Config
     from weakspeech.pipeline.model import Model
     from weakspeech.rules.rule import Rule
@@ -31,7 +31,7 @@ def _compute(
     device: Annotated[Literal["auto", "cpu", "cuda", "mps"], typer.Option(help="For the networks.")] = "auto",
     scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Measure on this Dask cluster.")] = None,
 ) -> "Compute":
-    from weakspeech.features.workers import Compute
+    from weakspeech.devices import Compute
 
     return Compute(jobs, device, scheduler)
 

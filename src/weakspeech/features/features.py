@@ -12,6 +12,7 @@ from weakspeech import defaults
 from weakspeech.corpus.corpus import UNITS, Corpus, Unit
 from weakspeech.corpus.read import as_corpus
 from weakspeech.corpus.tables.values import fold
+from weakspeech.devices import LOCAL, Compute
 from weakspeech.errors import InputError
 from weakspeech.features.encoders.source import find_encoder
 from weakspeech.features.extract import Measures, choose_method, measure_corpus
@@ -19,7 +20,6 @@ from weakspeech.features.kinds import clip_kinds
 from weakspeech.features.own import own_features
 from weakspeech.features.record import NAMES, Method
 from weakspeech.features.stretches import Stretches, find_stretches
-from weakspeech.features.workers import LOCAL, Compute
 from weakspeech.grouping import pool, renumber
 
 # What measuring reads of a clip, beside its file.

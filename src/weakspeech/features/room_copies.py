@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from weakspeech.devices import Compute
 from weakspeech.features.copies import ROOMS
 from weakspeech.features.extract import clip_jobs, extract
 from weakspeech.features.features import Features
-from weakspeech.features.workers import Compute
 
 # Each is measured once for every room. More of them show no new direction in which a room moves the features.
 MOST_STRETCHES = 120

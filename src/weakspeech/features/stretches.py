@@ -10,11 +10,11 @@ import soundfile
 from weakspeech.corpus.audio.waveform import Waveform
 from weakspeech.corpus.corpus import Corpus
 from weakspeech.corpus.tables.values import fold
+from weakspeech.devices import Compute
 from weakspeech.features.segmentation.choosing import is_one_clip, join_turns, seconds_of, under_stated_task
 from weakspeech.features.segmentation.messages import warn_of_other_voices
 from weakspeech.features.segmentation.recordings import Recording, segment_recordings
 from weakspeech.features.segmentation.segmenter import OTHER_VOICE, Segmentation, Stretch
-from weakspeech.features.workers import Compute
 
 ONE_CLIP_S = 6.0  # too short for two tasks, or for an instruction and its answer
 PROMPT_WORD_S, LONGEST_PROMPTED_S = 1.0, 20.0  # a prompt allows this much more for each word, up to a limit

@@ -8,6 +8,7 @@ import pandas as pd
 
 from weakspeech.corpus.corpus import Corpus
 from weakspeech.corpus.tables.writing import beside
+from weakspeech.devices import Compute
 from weakspeech.errors import InputError
 from weakspeech.features.clip_work import Request, Result
 from weakspeech.features.encoders.source import EncoderSource
@@ -15,7 +16,6 @@ from weakspeech.features.extract import choose_method, clip_jobs, measure_corpus
 from weakspeech.features.record import Job, Method
 from weakspeech.features.scheduling import measure_requests
 from weakspeech.features.stretches import find_stretches
-from weakspeech.features.workers import Compute
 
 WordRow = tuple[str, float, str]  # the word as it is written, its clarity, and why its clip is unusable
 

@@ -8,8 +8,7 @@ from contextlib import ExitStack
 from itertools import islice
 from typing import Any, TypeVar
 
-from weakspeech.devices import LOCAL as LOCAL
-from weakspeech.devices import Compute as Compute
+from weakspeech.devices import Compute
 from weakspeech.errors import InputError
 
 Batch = TypeVar("Batch")

@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 
 from weakspeech import defaults
+from weakspeech.devices import LOCAL, Compute
 from weakspeech.errors import InputError
-from weakspeech.features.workers import LOCAL, Compute
 from weakspeech.files import StrPath
 from weakspeech.pipeline.loading import load
 from weakspeech.pipeline.model import Model

@@ -5,8 +5,8 @@ from typing import Protocol, Self
 
 import numpy as np
 
+from weakspeech.devices import Compute
 from weakspeech.features.features import Features
-from weakspeech.features.workers import Compute
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,12 +11,12 @@ from weakspeech.calls import checks_arguments
 from weakspeech.corpus.corpus import Unit
 from weakspeech.corpus.read import as_corpus
 from weakspeech.corpus.visits import with_dated_visits, with_visits
+from weakspeech.devices import LOCAL, Compute
 from weakspeech.errors import InputError
 from weakspeech.features.encoders.source import EncoderSource, find_encoder
 from weakspeech.features.features import Features, measure_stretches
 from weakspeech.features.record import Method
 from weakspeech.features.stretches import find_stretches
-from weakspeech.features.workers import LOCAL, Compute
 from weakspeech.files import StrPath, check_output
 from weakspeech.pipeline.archive import write_archive
 from weakspeech.pipeline.card import Card

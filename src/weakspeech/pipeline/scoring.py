@@ -8,8 +8,8 @@ import pandas as pd
 
 from weakspeech.corpus.corpus import Unit
 from weakspeech.corpus.tables.writing import beside
+from weakspeech.devices import Compute
 from weakspeech.features.features import Features
-from weakspeech.features.workers import Compute
 from weakspeech.pipeline.card import Card, Dimension
 from weakspeech.pipeline.change import with_change
 from weakspeech.pipeline.estimates import Estimates, Predictor, StretchScores

@@ -15,13 +15,13 @@ from weakspeech.corpus.read import Data, as_corpus
 from weakspeech.corpus.saving import clean_manifest, protect_ratings
 from weakspeech.corpus.tables.tables import read_table
 from weakspeech.corpus.tables.writing import write_table
+from weakspeech.devices import LOCAL, Compute
 from weakspeech.errors import InputError
 from weakspeech.features.segmentation.choosing import is_one_clip, join, join_turns, seconds_of, under_stated_task
 from weakspeech.features.segmentation.messages import warn_of, warn_of_other_voices
 from weakspeech.features.segmentation.segmenter import OTHER_VOICE, Segmentation, Stretch
 from weakspeech.features.segmentation.textgrids import write_textgrids
 from weakspeech.features.stretches import segment_rows, split_rows, unmarked_rows
-from weakspeech.features.workers import LOCAL, Compute
 from weakspeech.files import StrPath, check_output
 from weakspeech.suffixes import TABLE, check_suffix
 

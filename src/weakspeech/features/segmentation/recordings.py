@@ -9,13 +9,14 @@ import numpy as np
 
 from weakspeech.corpus import limits
 from weakspeech.corpus.audio.spans import Span, read_spans
+from weakspeech.devices import Compute
 from weakspeech.errors import UnusableAudio
 from weakspeech.features.cache import Cache
 from weakspeech.features.extract import hash_files
 from weakspeech.features.record import VERSIONS
 from weakspeech.features.segmentation.frames import analyse_blocks
 from weakspeech.features.segmentation.segmenter import VERSION, Segmentation, Stretch, segment_frames
-from weakspeech.features.workers import Compute, run_batches
+from weakspeech.features.workers import run_batches
 from weakspeech.progress import progress
 
 BLOCK_S = 60  # of samples held at once

@@ -5,9 +5,9 @@ from typing import Self
 
 import numpy as np
 
+from weakspeech.devices import Compute
 from weakspeech.estimators.calibration import NORMAL_90, Calibration
 from weakspeech.features.features import Features
-from weakspeech.features.workers import Compute
 from weakspeech.grouping import pool
 from weakspeech.pipeline.default.predictor import DefaultPredictor, as_estimates
 from weakspeech.pipeline.estimates import Estimates, StretchScores

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from weakspeech.devices import Compute
 from weakspeech.estimators.calibration import Calibration, familiarity
 from weakspeech.estimators.repeatability import Repeatability
 from weakspeech.estimators.standardiser import blocks, impute
 from weakspeech.features.features import Features
-from weakspeech.features.workers import Compute
 from weakspeech.grouping import pool
 from weakspeech.pipeline.default.inputs import Inputs
 from weakspeech.pipeline.default.prompts import prompt_indices

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from weakspeech.devices import Compute
 from weakspeech.estimators.projection import column_weights, fit_basis, fit_imputer, second_moment, whitening
 from weakspeech.estimators.prompt_effects import prompt_effects
 from weakspeech.estimators.standardiser import blocks, impute
 from weakspeech.features.encoders import scores
 from weakspeech.features.features import Features
 from weakspeech.features.room_copies import room_copies
-from weakspeech.features.workers import Compute
 from weakspeech.grouping import pool, renumber
 from weakspeech.pipeline.default.inputs import Columns, Inputs, fit_inputs
 from weakspeech.pipeline.default.prompts import common_prompts, prompt_indices

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from weakspeech.devices import Compute
 from weakspeech.estimators.reliability.mixture import Mixture, standardise
 from weakspeech.features.acoustics import PAPER_FAMILIES
 from weakspeech.features.features import Features
-from weakspeech.features.workers import Compute
 from weakspeech.grouping import pool
 from weakspeech.pipeline.estimates import Estimates, StretchScores
 from weakspeech.pipeline.papers.class_estimates import class_estimates
