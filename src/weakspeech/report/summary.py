@@ -99,17 +99,19 @@ def rules(results: DimensionResults, unrated_clips: int) -> Answer:
 
     audio = "the audio, rated or not," if unrated_clips else "the rated audio"
     metric = PLAIN_NAMES[results.headline]
-    sentence = f"{_verdict(gain)}: against the same model without rules, the labels that the rules gave to {audio} "
+    verdict, _ = _gain_words(gain)
+    sentence = f"{verdict}: against the same model without rules, the labels that the rules gave to {audio} "
     sentence += f"changed {metric} by {signed(gain)}."
     if results.rated_audio_only is None:
         remark = f"With only {count(unrated_clips, 'unrated clip')}, their own part was not tested."
         sentence += f" {remark}" if unrated_clips else " There was no unrated audio."
         return Answer(RULES, gain_tone(results, gain), sentence)
     own_gain = results.rated_audio_only.difference[results.headline]
+    _, remark = _gain_words(own_gain)
     sentence += (
         f" Against the same model and rules on the rated audio alone, the {count(unrated_clips, 'unrated clip')} "
     )
-    sentence += f"changed it by {signed(own_gain)}, {_remark(own_gain)}."
+    sentence += f"changed it by {signed(own_gain)}, {remark}."
     return Answer(RULES, gain_tone(results, gain), sentence)
 
 
@@ -236,17 +238,12 @@ def _beyond_confounds(results: DimensionResults, found: list[Audit]) -> Answer:
     return Answer(CONFOUNDS, "bad", f"{start}, and we cannot tell that the model hears anything more: {reason}.")
 
 
-def _verdict(gain: Estimate) -> str:
+def _gain_words(gain: Estimate) -> tuple[str, str]:
+    """As an answer to "did it help?", and as a remark on the figure."""
     if gain.lower > 0:
-        return "Yes"
+        return "Yes", "which is a gain"
     if gain.upper < 0:
-        return "No, they did harm"
-    return "Not enough to matter" if gain.upper < NEGLIGIBLE else "We cannot tell"
-
-
-def _remark(gain: Estimate) -> str:
-    if gain.lower > 0:
-        return "which is a gain"
-    if gain.upper < 0:
-        return "which is a loss"
-    return "which is no gain to speak of" if gain.upper < NEGLIGIBLE else "which may be chance"
+        return "No, they did harm", "which is a loss"
+    if gain.upper < NEGLIGIBLE:
+        return "Not enough to matter", "which is no gain to speak of"
+    return "We cannot tell", "which may be chance"
