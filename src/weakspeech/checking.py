@@ -68,7 +68,9 @@ def check(corpus: Data, *, classes: Sequence[str] = (), cuts: Sequence[float] = 
     corpus = as_corpus(corpus)
     classes, cuts = as_classes(classes), as_cuts(cuts)
     recordings = _decode_all(corpus, jobs)
-    scales, errors, cautions = {}, [], []
+    scales = {}
+    errors: list[str] = []
+    cautions: list[str] = []
     for name in corpus.dimensions:
         rated = corpus.dimension(name)
         of_what = f"{name}: " if len(corpus.dimensions) > 1 else ""

@@ -149,7 +149,7 @@ def test_mistakes_stop_before_any_slow_work(training, monkeypatch, labels, setti
 
 def test_real_voices_from_eight_ratings(real_data):
     corpus = ws.read(real_data / "pvqd" / "clips.csv")
-    held_out, training = corpus.select(corpus.clips.fold == "0"), corpus.select(corpus.clips.fold == "1")
+    held_out, training = corpus.select(corpus.clips.fold == 0), corpus.select(corpus.clips.fold == 1)
     ratings = training.clips.groupby("speaker").label.first().sort_values()
     kept = training.clips.speaker.isin(ratings.index[4::8][:8])
     table = ws.train(training.with_labels(training.clips.label.where(kept))).predict(held_out, "speaker")

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
-from typing import Self, TypeAlias
+from typing import Literal, Self, TypeAlias, cast
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,7 @@ from weakspeech.corpus.tables.values import cell_text, fold, to_number
 from weakspeech.corpus.wording import nearest, quoted
 from weakspeech.errors import InputError
 
+Higher = Literal["worse", "better"]  # what a higher rating means
 UNNAMED = "label"  # the name of a dimension that the input does not name
 RANGE_TEXT = re.compile(
     r"(\S+?)(?: to | ?[-\N{EN DASH}] ?)([^\s,]+|\d+,\d+)(?: by (\S+?))?(?:, higher is (worse|better))?"
@@ -29,7 +30,7 @@ class StatedScale:
 
     bounds: tuple[float, float] | None = None  # the lowest and highest rating that it allows
     step: float | None = None
-    higher: str | None = None  # "worse" or "better"
+    higher: Higher | None = None
     classes: tuple[str, ...] = ()
     ordered: bool = False
 
@@ -51,7 +52,7 @@ class StatedScale:
         if not found or not to_number(found[1]) < to_number(found[2]):
             return None
         step = to_number(found[3]) if found[3] else None
-        return cls((to_number(found[1]), to_number(found[2])), step, found[4])
+        return cls((to_number(found[1]), to_number(found[2])), step, cast(Higher | None, found[4]))
 
     def admits(self, labels: np.ndarray) -> np.ndarray:
         """Whether each label lies on the scale, or is NaN."""

@@ -26,7 +26,7 @@ MOST_RUNS, FIRST_TRIALS, MOST_TRIALS = 8, 3, 12
 def refuse_shifted_prompts(corpus: Corpus, jobs: Sequence[Job], missed: np.ndarray, measure: MissedShare) -> None:
     """`missed` is each job's `prompt_missed_share`. Where the prompts fit, nothing more is measured."""
     prompted = np.flatnonzero([bool(job.prompt) for job in jobs])  # a neighbour is the next row that has a prompt
-    own_jobs, own_missed = [jobs[row] for row in prompted], missed[prompted]
+    own_jobs, own_missed = [jobs[row] for row in prompted.tolist()], missed[prompted]
     for run in _bad_runs(own_missed):
         for step in (-1, 1):
             fitting = _fitting_a_neighbour(run, step, own_jobs, own_missed, measure)

@@ -77,7 +77,7 @@ def unit_notes(features: Features, doubts: np.ndarray, units: np.ndarray) -> np.
         why = _each_once(reasons)
         unusable[unit] = why if sizes[unit] == 1 else f"{len(reasons)} of {sizes[unit]} clips unusable: {why}"
     seconds = np.bincount(units, features.left_out_s * features.usable)
-    for unit in np.flatnonzero(seconds):
+    for unit in np.flatnonzero(seconds).tolist():
         other_voices[unit] = f"left out {seconds[unit]:.1f} s of another voice"
     for unit, reasons in _by_unit(features.left_out_parts, units).items():
         partial[unit] = f"left out in part: {_each_once(reasons)}"

@@ -51,7 +51,7 @@ def corpus_of(data: Any, config: Config) -> Corpus:
 def features_of(data: Any, corpus: Corpus, config: Config) -> Features:
     """The features that may be learned from. `corpus` is what `corpus_of` gave."""
     if isinstance(data, Features):
-        _check_same_method(data.method.encoder and data.method.encoder.id, data.method.language, config)
+        _check_same_method(data.method.encoder.id if data.method.encoder else None, data.method.language, config)
         if config.from_model:
             config.from_model.extract_features(data)  # refuses features that it cannot read
         features = replace(data, corpus=corpus)

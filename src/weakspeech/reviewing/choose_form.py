@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from weakspeech.corpus.corpus import Corpus
-from weakspeech.corpus.dimension import UNNAMED, Dimension, StatedScale
+from weakspeech.corpus.dimension import UNNAMED, Dimension, Higher, StatedScale
 from weakspeech.corpus.ratings.dimension_names import same_dimension
 from weakspeech.corpus.ratings.scale import find_scale
 from weakspeech.corpus.tables.values import BLANKS, fold, to_number
@@ -36,7 +36,7 @@ def choose_form(corpus: Corpus, options: FormOptions, config: Config, asked: Seq
     template = _ready_form(options) if options.form else _form_of_sheet(asked)
     dimensions = _choose_dimensions(corpus, options, template)
     corpus = as_rated_on(corpus, dimensions)
-    usual_direction = "better" if config.target == "intelligibility" else "worse"
+    usual_direction: Higher = "better" if config.target == "intelligibility" else "worse"
     are_users_own = bool(options.dimensions) or len(dimensions) > 1
 
     questions = []

@@ -28,7 +28,9 @@ def fit_unrated(design: Design, features: Features, votes: VoteMatrix, higher: H
         )
     signs = np.array([SIGN[higher] if label.sense == "worse" else 1 for label in labels])
     if scale.kind == "unordered":
-        mixture = np.equal.outer([label.only_for for label in labels], range(len(scale.classes))) * 1.0
+        mixture = np.array(
+            [[label.only_for == place for place in range(len(scale.classes))] for label in labels], float
+        )
     else:
         mixture = signs[:, None] * 1.0
     directions = design.weak.weights @ mixture

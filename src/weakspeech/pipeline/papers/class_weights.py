@@ -57,7 +57,7 @@ def unit_weights(units: np.ndarray) -> np.ndarray:
 
 def class_weights(training: TrainingSet, ratings: Ratings, higher: Higher | None, config: Config) -> ClassWeights:
     """Trusted labels for the rated stretches, and the label model's probabilities for the others."""
-    scale, is_rated = ratings.scale, ratings.is_rated.any()
+    scale, is_rated = ratings.scale, bool(ratings.is_rated.any())
     if not is_rated and not training.votes.names_classes:
         raise needs_class_rules(training.features.corpus, config)
     index = class_indices(scale, ratings.values)
