@@ -16,6 +16,9 @@ EM_STEPS = 15
 USUAL_RELIABILITY = 0.9  # of a weak label, before the data speak
 RELIABILITY_PRIOR = 5  # what that is worth, in labels
 LEAST_TRUST = 0.02  # a visit whose labels are trusted less than this, on average, is drawn towards the mean
+# Two measures of rare events can be proportional in a small corpus, and their difference then has nothing to fit but
+# rounding. A direction with less than this share of the widest one's spread gets no weight.
+LEAST_SPREAD = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,7 +119,7 @@ def blend_with_inputs(
         own, labels = points[:, components].astype(float), weak[voted, column]
         if not own.any():
             continue
-        direct = np.linalg.lstsq(own[voted], labels - labels.mean())[0]
+        direct = np.linalg.lstsq(own[voted], labels - labels.mean(), rcond=LEAST_SPREAD)[0]
         weights[:, column] *= (1 - share) / spreads[column]
         weights[components, column] += share * direct / ((own @ direct).std() + 1e-12)
         belief[column] += share * (1 - belief[column])
