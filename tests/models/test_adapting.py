@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import weakspeech as ws
+from weakspeech.pipeline.adapted.fit import matching_dimensions
 
 
 @pytest.fixture(scope="module")
@@ -84,3 +85,11 @@ def test_what_cannot_be_adapted_is_refused(base, new):
         ws.train(new, from_model=base, encoder="openai/whisper-tiny")
     with pytest.raises(ws.InputError, match="The ready models are voice and pronunciation"):
         ws.train(new, from_model="voices")
+
+
+@pytest.mark.parametrize(
+    "names",
+    [["Grade", "Roughness", "Breathiness", "Asthenia", "Strain"], list("GRBAS"), [f"GRBAS {x}" for x in "GRBAS"]],
+)
+def test_grbas_ratings_adapt_their_counterparts_in_cape_v(names):
+    assert matching_dimensions(ws.load("voice").card, names) == [0, 1, 2, None, 3]

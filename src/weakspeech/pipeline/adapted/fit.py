@@ -8,6 +8,7 @@ import numpy as np
 from weakspeech.corpus.corpus import Corpus
 from weakspeech.corpus.dimension import UNNAMED
 from weakspeech.corpus.ratings.dimension_names import same_dimension
+from weakspeech.corpus.ratings.vocabulary import SCALE_WORDS, meaning
 from weakspeech.corpus.wording import quoted
 from weakspeech.errors import InputError
 from weakspeech.estimators.adaptation import Line, fit_correction, local_share
@@ -25,6 +26,9 @@ from weakspeech.pipeline.ratings import Ratings, dimension_scales
 from weakspeech.pipeline.training_set import TrainingSet
 from weakspeech.priors import Priors
 from weakspeech.rules.rule import SIGN, Higher
+
+# GRBAS's names and initials that differ from CAPE-V's for the same quality. Asthenia has no counterpart.
+GRBAS_AS_CAPE_V = {"grade": "severity", "g": "severity", "r": "roughness", "b": "breathiness", "s": "strain"}
 
 
 def check_adaptable(base: Model, corpus: Corpus, config: Config) -> None:
@@ -53,13 +57,23 @@ def check_adaptable(base: Model, corpus: Corpus, config: Config) -> None:
 def matching_dimensions(card: Card, names: Sequence[str]) -> list[int | None]:
     """For each of these rated dimensions, the place of the model's own that it stands for, if any.
 
-    They are matched by name. A lone rating that matches none is taken for the model's first dimension, its overall one.
+    They are matched by name, GRBAS's with CAPE-V's too. A lone rating that matches none is taken for the model's first
+    dimension, its overall one.
     """
     own = [dimension.name for dimension in card.dimensions]
+    as_cape_v = [_cape_v_name(name) for name in own]
     matches = [same_dimension(name, own) for name in names]
+    for place, name in enumerate(names):
+        counterpart = same_dimension(_cape_v_name(name), as_cape_v)
+        if counterpart and not matches[place]:
+            matches[place] = own[as_cape_v.index(counterpart)]
     if not any(matches) and (len(names) == 1 or own == [UNNAMED]):
         matches[0] = own[0]
     return [None if match is None else own.index(match) for match in matches]
+
+
+def _cape_v_name(name: str) -> str:
+    return GRBAS_AS_CAPE_V.get(" ".join(meaning(name) - SCALE_WORDS), name)
 
 
 def as_blends(model: Model) -> AdaptedPredictor:
