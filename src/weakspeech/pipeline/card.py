@@ -110,7 +110,8 @@ class Card:
 
     def __str__(self) -> str:
         cohort = self.trained_on
-        sizes = count(cohort.speakers, "speaker"), count(cohort.clips, "clip"), count(cohort.minutes, "minute")
+        length = count(cohort.minutes, "minute") if cohort.minutes else "under a minute"
+        sizes = count(cohort.speakers, "speaker"), count(cohort.clips, "clip"), length
         whole = {
             "Model": f"{self.name or self.kind}, written by weakspeech {self.written_by}",
             "From": self.adapted_from,

@@ -116,7 +116,7 @@ class Evaluation:
         if len(results.dimensions) == 1:
             notes.append(summary.pooling_note(first))
         parts = [
-            "\n".join(_wrapped(answer.sentence) for answer in overview.answers(results)),
+            "\n".join(_wrapped(f"{answer.question} {answer.sentence}") for answer in overview.answers(results)),
             "\n".join([f"{about}:", table.to_string(), *(_wrapped(note) for note in notes if note)]),
             "\n".join(_wrapped(f"Warning: {caution.message}") for caution in self.warnings),
         ]
