@@ -7,6 +7,7 @@ import pytest
 import weakspeech as ws
 from weakspeech.corpus.tables.writing import write_table
 from weakspeech.rules.rule import rules_in_file
+from weakspeech.synthesis import Voice, vowel
 
 
 @pytest.fixture(scope="module")
@@ -161,3 +162,15 @@ def test_a_rule_neither_writes_into_the_table_nor_ends_the_run_as_a_success(trai
     with pytest.raises(ws.InputError, match="row 2: SystemExit"):
         ws.label(training, encoder="none", rules=rules_in_file(path))
     assert tuple(capsys.readouterr()) == ("", "a\nb\n")
+
+
+def test_a_model_named_like_built_in_rules_is_still_the_users_own(train, model, new):
+    taught = train(new.with_labels(np.full(len(new), np.nan)), rules=[*ws.default_rules(), model.as_rule("voice")])
+    assert list(taught.card.family_weights) == ["voice_model"]
+
+
+def test_learning_names_a_clip_that_it_leaves_out_as_noise(caplog):
+    noise = np.random.default_rng(0).normal(0, 0.05, 32_000) * np.linspace(0.2, 1, 32_000)
+    corpus = ws.from_arrays([vowel(Voice(hnr_db=10)), vowel(Voice(hnr_db=25)), noise], 16_000)
+    ws.label(corpus, encoder="none")
+    assert "Left out 1 clip with no voice:\n  array 2: noise, not a voice" in caplog.text

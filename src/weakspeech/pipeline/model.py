@@ -23,6 +23,7 @@ from weakspeech.pipeline.card import Card
 from weakspeech.pipeline.estimates import Predictor
 from weakspeech.pipeline.scoring import Scoring, score_features
 from weakspeech.pipeline.unit_table import require_speakers
+from weakspeech.rules.builtin import FAMILIES
 from weakspeech.rules.rule import Evidence, Rule
 from weakspeech.suffixes import MODEL, check_suffix
 
@@ -90,7 +91,10 @@ class Model:
             table = self.score(evidence.corpus, compute=evidence.compute).estimates("clip")[0]
             return table.prediction if first.scale.kind == "unordered" else table.score
 
-        return Rule(Path(file).name, votes, first.higher, family=Path(file).name, file=str(file))
+        name = Path(file).name
+        if name in FAMILIES:  # the ready model "voice" must not pass for the built-in rules of that name
+            name += "_model"
+        return Rule(name, votes, first.higher, family=name, file=str(file))
 
     def find_encoder(self) -> EncoderSource | None:
         """The encoder that the model was trained with, downloaded if need be."""

@@ -1,5 +1,6 @@
 """All the work of training that reads no rating. Fits on the same clips can share it."""
 
+import logging
 import os
 from dataclasses import dataclass, replace
 from typing import Any
@@ -13,6 +14,7 @@ from weakspeech.corpus.wording import count
 from weakspeech.errors import InputError
 from weakspeech.features.duplicates import find_duplicates, tie
 from weakspeech.features.encoders.source import EncoderId
+from weakspeech.features.extract import UNUSABLE_SHOWN
 from weakspeech.features.features import Features, extract_features
 from weakspeech.features.screening import not_a_voice
 from weakspeech.grouping import renumber
@@ -28,6 +30,8 @@ from weakspeech.rules.votes import RatingState, VoteMatrix, cast_votes, voting_r
 from weakspeech.rules.weak_labels import WeakLabel, weak_labels
 
 REJECTED = "marked unusable by a rater"
+
+log = logging.getLogger("weakspeech")
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,9 +63,7 @@ def features_of(data: Any, corpus: Corpus, config: Config) -> Features:
         features = _as_model_takes_them(config.from_model, corpus, config)
     else:
         features = extract_features(corpus, encoder=config.encoder, language=config.language, compute=config.compute)
-    features = features.without(
-        np.where(corpus.accepted[features.clip], not_a_voice(features.measures.table), REJECTED)
-    )
+    features = _only_voices(features.without(np.where(corpus.accepted[features.clip], "", REJECTED)))
     features = _without_stray_kinds(features, config)
     if len(features.clip) < 2:
         raise InputError(
@@ -69,6 +71,16 @@ def features_of(data: Any, corpus: Corpus, config: Config) -> Features:
             "`weakspeech check` lists any unusable ones."
         )
     return features
+
+
+def _only_voices(features: Features) -> Features:
+    """Noise and tones can be measured, so nothing has named them yet."""
+    voices = features.without(not_a_voice(features.measures.table))
+    if len(lost := np.flatnonzero(features.usable & ~voices.usable)):
+        lines = [f"  {features.corpus.clips.path.iloc[clip]}: {voices.notes[clip]}" for clip in lost[:UNUSABLE_SHOWN]]
+        more = [f"  and {len(lost) - len(lines):,} more"] * (len(lost) > len(lines))
+        log.warning("\n".join([f"Left out {count(len(lost), 'clip')} with no voice:", *lines, *more]))
+    return voices
 
 
 def prepare(features: Features, config: Config, *, to_rate_per: Unit | None = None) -> TrainingSet:
