@@ -98,3 +98,10 @@ def test_bad_units_are_refused(marked):
         ws.measure(marked.drop(columns=["speaker", "visit"]), "visit", encoder="none")
     with pytest.raises(ws.InputError, match="Use clip, word, visit or speaker"):
         ws.measure(marked, "session", encoder="none")
+
+
+def test_a_whole_recording_keeps_its_length_though_only_its_stretches_are_measured(marked):
+    whole = marked[["path", "speaker", "visit"]].head(1)
+    for per in ("clip", "visit"):
+        (row,) = ws.measure(whole, per, encoder="none").itertuples()
+        assert row.duration_s == approx(soundfile.info(whole.path[0]).duration, abs=0.02)

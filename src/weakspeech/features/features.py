@@ -36,6 +36,7 @@ class Features:
     corpus: Corpus
     notes: np.ndarray  # for each clip: why it has no usable stretch, or ""
     left_out_s: np.ndarray  # for each clip: the seconds of other voices that were left out
+    whole_s: np.ndarray  # for each clip that was split: the length of its recording; NaN for the others
     left_out_parts: np.ndarray  # for each usable clip: why any of its stretches was left out, or ""
     stretches: Corpus  # one row a stretch, unrated
     clip: np.ndarray  # for each stretch: its row of `corpus`
@@ -114,6 +115,7 @@ class Features:
             corpus=self.corpus.select(clips),
             notes=self.notes[clips],
             left_out_s=self.left_out_s[clips],
+            whole_s=self.whole_s[clips],
             left_out_parts=self.left_out_parts[clips],
             stretches=self.stretches.select(stretches),
             clip=new_clip,
@@ -153,6 +155,15 @@ def extract_features(
 def measure_stretches(corpus: Corpus, stretches: Stretches, method: Method, compute: Compute) -> Features:
     measures = measure_corpus(stretches.corpus, method, compute)
     unrated = stretches.corpus.with_labels(np.full(len(stretches.corpus), np.nan))
-    notes, left_out_s, no_parts = stretches.notes, stretches.left_out_s, np.full(len(corpus), "", object)
-    everything = Features(corpus, notes, left_out_s, no_parts, unrated, stretches.clip, measures, method)
+    everything = Features(
+        corpus=corpus,
+        notes=stretches.notes,
+        left_out_s=stretches.left_out_s,
+        whole_s=stretches.whole_s,
+        left_out_parts=np.full(len(corpus), "", object),
+        stretches=unrated,
+        clip=stretches.clip,
+        measures=measures,
+        method=method,
+    )
     return everything.without(measures.notes)

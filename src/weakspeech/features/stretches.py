@@ -34,6 +34,7 @@ class Stretches:
     clip: np.ndarray  # for each stretch, the row of the user's corpus that it comes from
     left_out_s: np.ndarray  # for each of the user's rows, the seconds of other voices that were left out
     notes: np.ndarray  # for each of the user's rows, why it has no stretch; "" where it has any
+    whole_s: np.ndarray  # for each of the user's rows that was split, the length of its recording; NaN for the others
 
 
 def find_stretches(corpus: Corpus, compute: Compute) -> Stretches:
@@ -41,7 +42,7 @@ def find_stretches(corpus: Corpus, compute: Compute) -> Stretches:
     tasks, prompts = corpus.clips.task.tolist(), corpus.clips.text.tolist()
     is_other = is_other_voice(corpus)
     notes = np.where(is_other, OTHER_VOICE_NOTE, "").astype(object)
-    left_out_s = np.zeros(len(corpus))
+    left_out_s, whole_s = np.zeros(len(corpus)), np.full(len(corpus), np.nan)
     parts: dict[int, list[Stretch]] = {row: [] for row in np.flatnonzero(is_other).tolist()}
 
     long_rows = [row for row in unmarked_rows(corpus) if _stated_seconds(corpus.files[row]) > _one_clip_s(prompts[row])]
@@ -55,10 +56,11 @@ def find_stretches(corpus: Corpus, compute: Compute) -> Stretches:
             stretches = join_turns(stretches) if prompts[row] else stretches
             parts[row] = [stretch for stretch in stretches if stretch.task != OTHER_VOICE]
             left_out_s[row] = round(seconds_of(stretches, OTHER_VOICE), 2)
+            whole_s[row] = found.duration_s
 
     warn_of_other_voices(corpus, {row: left_out_s[row] for row in parts})
     stretch_corpus, clip = split_rows(corpus.keep_ratings(np.zeros(len(corpus), bool)), parts)
-    return Stretches(stretch_corpus, clip, left_out_s, notes)
+    return Stretches(stretch_corpus, clip, left_out_s, notes, whole_s)
 
 
 def is_other_voice(corpus: Corpus) -> np.ndarray:

@@ -18,7 +18,7 @@ from weakspeech.grouping import first_of
 REPETITION_MEASURES = ("repetition_rate_hz", "repetition_strength")
 
 # Any other measure is averaged over the stretches, by their lengths.
-TOTALS = ("speech_s", "duration_s", "wss_energy", "prompt_words_missed", "prompt_shortfall_nats", "heard_words_doubted")
+TOTALS = ("speech_s", "wss_energy", "prompt_words_missed", "prompt_shortfall_nats", "heard_words_doubted")
 MAXIMA = ("phonation_s", "prompt_worst_word_nats", "heard_worst_word_nats")
 
 # What a clinic also reads from a second task: the column, the measure and the task.
@@ -48,7 +48,7 @@ def unit_measures(features: Features, per: Unit, compute: Compute = LOCAL) -> pd
     clip_units = features.corpus.units(per)
     every_unit = pd.RangeIndex(len(first_of(clip_units)))
     table = _clip_table(features) if per == "clip" else _visit_table(features, per, compute)
-    table = table.reindex(every_unit).astype(np.float32)
+    table = table.reindex(every_unit).assign(duration_s=_duration_s(features, clip_units)).astype(np.float32)
     table = table.assign(other_voices_s=_other_voices_s(features, clip_units))
     if per == "clip":
         return table.assign(note=features.notes)
@@ -100,6 +100,13 @@ def _pool(table: pd.DataFrame, units: np.ndarray) -> pd.DataFrame:
 
 def _from_own_tasks(by_kind: dict[str, pd.DataFrame]) -> pd.DataFrame:
     return pd.DataFrame({name: by_kind[own_task(name)][name] for name in NAMES})
+
+
+def _duration_s(features: Features, clip_units: np.ndarray) -> pd.Series:
+    """The length of each unit's usable clips. A whole recording counts whole, and not only for its stretches."""
+    measured_s = np.bincount(features.clip, features.measures.table.duration_s, minlength=len(features))
+    clip_s = pd.Series(np.where(np.isnan(features.whole_s), measured_s, features.whole_s))
+    return clip_s.where(features.usable).groupby(clip_units).sum(min_count=1)
 
 
 def _other_voices_s(features: Features, clip_units: np.ndarray) -> np.ndarray:
