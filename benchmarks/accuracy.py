@@ -47,7 +47,12 @@ def probe(folds_of):
         for task in np.unique(tasks):
             known = reference.embedding[reference.corpus.clips.task == task]
             embedding[tasks == task] = (embedding[tasks == task] - known.mean(axis=0)) / (known.std(axis=0) + 1e-6)
-        return pd.DataFrame(embedding).groupby(features.corpus.units(features.corpus.rated_per)).mean().to_numpy()
+        return (
+            pd.DataFrame(embedding.clip(-4, 4))
+            .groupby(features.corpus.units(features.corpus.rated_per))
+            .mean()
+            .to_numpy()
+        )
 
     rows = []
     for name, some in BUDGETS.items():
@@ -190,7 +195,7 @@ def adapting(folds_of):
         base = ws.train(features.select(clips.site != site), scale=(0, 100))
         local = features.select(clips.site == site)
         truth, speakers = ratings(local.corpus).label, local.corpus.units("speaker")
-        for count, seed in ((count, seed) for count in (5, 15) for seed in range(4)):
+        for count, seed in ((count, seed) for count in (5, 15) for seed in range(12)):
             is_rated = np.random.default_rng(seed).permutation(len(truth)) < count
 
             def error(model, slope=1, offset=0, local=local, truth=truth, is_rated=is_rated):

@@ -60,7 +60,7 @@ def test_ratings_by_key(frame, ratings):
         {"columns": ["speaker"]},
         {"pattern": 3},
         {"rated_per": ["speaker"]},
-        {"dimensions": {"a", "b"}},
+        {"dimensions": {"a"}},
         {"dimensions": ["a", "A"]},
         {"scale": 100},
         {"scale": "0,100"},

@@ -10,19 +10,19 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from numbers import Real
 from pathlib import Path
-from typing import Any, Literal, overload
+from typing import Any, overload
 
 import numpy as np
 import pandas as pd
 
 from weakspeech.corpus.audio.spans import RATE, Span, read_spans
 from weakspeech.corpus.corpus import Corpus
+from weakspeech.corpus.dimension import Higher as Higher
 from weakspeech.devices import LOCAL, Compute
 from weakspeech.errors import InputError, UnusableAudio
 from weakspeech.features.extract import clip_spans
 from weakspeech.files import StrPath
 
-Higher = Literal["worse", "better"]
 SIGN = {"worse": 1, "better": -1, None: 0}  # turns a number so that higher is worse
 OWN_FAMILY = "own"  # of the user's rules
 
