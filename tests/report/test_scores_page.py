@@ -235,6 +235,14 @@ def test_recordings_with_no_speaker_stand_alone_and_say_what_was_unusable(tab, m
         assert tab.evaluate(UNREADABLE) == []
 
 
+def test_noise_has_no_clinical_measures(model, tmp_path):
+    noise = np.random.default_rng(0).normal(0, 0.05, 32_000) * np.linspace(0.2, 1, 32_000)
+    ws.explain(model, ws.from_arrays([noise], 16_000)).save(tmp_path / "scores.html")
+    text = (tmp_path / "scores.html").read_text("utf-8")
+    assert "noise, not a voice" in text
+    assert "Cepstral peak" not in text
+
+
 def test_the_least_clear_words_are_each_listed_once(clinic):
     features = clinic.select([0, 1, 2])
     clarity = np.array([np.array([0.8, 0.95, 0.3]), np.array([0.1, np.nan]), np.array([])], object)

@@ -14,6 +14,7 @@ from weakspeech.corpus.read import as_corpus
 from weakspeech.corpus.visits import with_dated_visits, with_visits
 from weakspeech.devices import LOCAL, Compute
 from weakspeech.features.features import Features
+from weakspeech.features.screening import not_a_voice
 from weakspeech.files import StrPath
 from weakspeech.pipeline.model import Model
 from weakspeech.pipeline.scoring import Scoring
@@ -28,7 +29,7 @@ from weakspeech.suffixes import PAGE, check_suffix
 class Explanation:
     model: Model
     scoring: Scoring
-    features: Features  # of every usable stretch, also those of a task that the model cannot score
+    features: Features  # of every stretch of a voice, also those of a task that the model cannot score
     groups: pd.Series | None  # each speaker's group, under the column's name
     compute: Compute
 
@@ -78,7 +79,8 @@ def explain(
     named = _with_every_speaker_named(with_visits(with_dated_visits(given), visits))
     groups = None if group is None else speaker_groups(named, group)
     features = replace(model.extract_features(data, compute=compute), corpus=named)
-    return Explanation(model, model.score(features, compute=compute), features, groups, compute)
+    voices = features.without(not_a_voice(features.measures.table))
+    return Explanation(model, model.score(features, compute=compute), voices, groups, compute)
 
 
 def _with_every_speaker_named(corpus: Corpus) -> Corpus:
