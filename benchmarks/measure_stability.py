@@ -15,8 +15,8 @@ import soundfile
 import soxr
 
 from weakspeech.corpus.audio.spans import RATE, Audio, Span, read_spans
-from weakspeech.features.acoustics import NAMES, measure_acoustics
-from weakspeech.features.speech import find_speech, isolate_speech
+from weakspeech.measures.acoustics import NAMES, measure_acoustics
+from weakspeech.measures.speech import find_speech, isolate_speech
 
 
 def mp3(samples: np.ndarray) -> np.ndarray:

@@ -16,10 +16,10 @@ import parselmouth
 from parselmouth.praat import call
 
 from weakspeech.corpus.audio.spans import RATE, Audio, Span, read_spans
-from weakspeech.features.acoustics import NAMES, measure_acoustics
-from weakspeech.features.acoustics.avqi import avqi
-from weakspeech.features.acoustics.voice import avqi_regression
-from weakspeech.features.speech import isolate_speech
+from weakspeech.measures.acoustics import NAMES, measure_acoustics
+from weakspeech.measures.acoustics.avqi import avqi
+from weakspeech.measures.acoustics.voice import avqi_regression
+from weakspeech.measures.speech import isolate_speech
 
 PERIODS = (0, 0, 0.0001, 0.02, 1.3)  # the whole clip; shortest and longest period; largest step
 BANDS = (0, 1000, 1000, 10000, "energy")

@@ -24,7 +24,7 @@ from weakspeech.features.encoders.encoder import Utterance
 from weakspeech.features.encoders.loading import load_encoder
 from weakspeech.features.encoders.source import find_encoder
 from weakspeech.features.extract import clip_jobs
-from weakspeech.features.speech import isolate_speech
+from weakspeech.measures.speech import isolate_speech
 
 DIGITS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
 DAMAGED_CLIPS = 12

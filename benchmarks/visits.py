@@ -17,12 +17,12 @@ import soundfile
 from parselmouth.praat import call
 
 from weakspeech.corpus.audio.spans import RATE
-from weakspeech.features.acoustics import measure_acoustics
 from weakspeech.features.copies import alter
 from weakspeech.features.segmentation.frames import FRAME, FRAME_RATE, analyse_blocks
 from weakspeech.features.segmentation.segmenter import OTHER_VOICE, segment_frames
 from weakspeech.features.segmentation.tracks import covered
-from weakspeech.features.speech import isolate_speech
+from weakspeech.measures.acoustics import measure_acoustics
+from weakspeech.measures.speech import isolate_speech
 
 PAUSE = np.zeros(RATE // 2, np.float32)
 HEALTHY, DISORDERED = 15, 30

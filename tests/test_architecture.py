@@ -6,7 +6,18 @@ import re
 from pathlib import Path
 
 SOURCE = Path(__file__).parent.parent / "src" / "weakspeech"
-STAGES = ["corpus", "features", "rules", "estimators", "pipeline", "evaluation", "report", "reviewing", "cli"]
+STAGES = [
+    "corpus",
+    "measures",
+    "features",
+    "rules",
+    "estimators",
+    "pipeline",
+    "evaluation",
+    "report",
+    "reviewing",
+    "cli",
+]
 MODULES = {
     ".".join(path.relative_to(SOURCE).with_suffix("").parts).removesuffix(".__init__"): ast.parse(
         path.read_text("utf-8")

@@ -21,9 +21,9 @@ from weakspeech.corpus.summary import summarise
 from weakspeech.corpus.tables.writing import write_table
 from weakspeech.corpus.wording import SEARCHES, abridged, count, grouped, nearest
 from weakspeech.errors import InputError, UnusableAudio
-from weakspeech.features.recording import NAMES, measure_recording
-from weakspeech.features.speech import find_speech
 from weakspeech.files import StrPath, check_output
+from weakspeech.measures.recording import NAMES, measure_recording
+from weakspeech.measures.speech import find_speech
 from weakspeech.progress import progress
 
 CASES_SHOWN = 50

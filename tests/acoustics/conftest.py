@@ -1,7 +1,7 @@
 import pytest
 
-from weakspeech.features.acoustics import NAMES, measure_acoustics
-from weakspeech.features.speech import isolate_speech
+from weakspeech.measures.acoustics import NAMES, measure_acoustics
+from weakspeech.measures.speech import isolate_speech
 
 
 @pytest.fixture(scope="session")

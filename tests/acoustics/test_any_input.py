@@ -15,10 +15,10 @@ from hypothesis import strategies as st
 from pytest import approx
 
 from weakspeech.errors import UnusableAudio
-from weakspeech.features import recording
-from weakspeech.features.acoustics import DESCRIPTIONS, NAMES, PAPER_FAMILIES, measure_acoustics, tracks
-from weakspeech.features.acoustics.summary import summarise
-from weakspeech.features.speech import find_speech, isolate_speech
+from weakspeech.measures import recording
+from weakspeech.measures.acoustics import DESCRIPTIONS, NAMES, PAPER_FAMILIES, measure_acoustics, tracks
+from weakspeech.measures.acoustics.summary import summarise
+from weakspeech.measures.speech import find_speech, isolate_speech
 from weakspeech.synthesis import Voice, repetitions, sentence, vowel
 
 ROOT = Path(__file__).parents[2]
@@ -42,7 +42,7 @@ def test_the_papers_13_features_apply_to_any_task(measure, task):
 
 
 def test_names_load_without_numba():
-    code = "import sys, weakspeech.features.acoustics, weakspeech.features.recording; sys.exit('numba' in sys.modules)"
+    code = "import sys, weakspeech.measures.acoustics, weakspeech.measures.recording; sys.exit('numba' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
 
 

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 from pytest import approx
 
-from weakspeech.features.kinds import clip_kinds, stated_kind
 from weakspeech.features.vowel_contrasts import stated_vowel, vowel_contrasts
+from weakspeech.measures.kinds import clip_kinds, stated_kind
 from weakspeech.synthesis import VOWELS, Voice, repetitions, sentence, vowel
 from weakspeech.synthesis.utterances import NEUTRAL_HZ
 

@@ -8,7 +8,7 @@ import soxr
 from pytest import approx
 
 import weakspeech as ws
-from weakspeech.features.acoustics.avqi import avqi
+from weakspeech.measures.acoustics.avqi import avqi
 from weakspeech.synthesis import VOWELS, Voice, repetitions, sentence, vowel
 
 RATE = 44100

@@ -3,8 +3,8 @@ import pytest
 import soxr
 from pytest import approx
 
-from weakspeech.features.recording import NAMES, measure_recording, wss_energy
-from weakspeech.features.speech import find_speech
+from weakspeech.measures.recording import NAMES, measure_recording, wss_energy
+from weakspeech.measures.speech import find_speech
 from weakspeech.synthesis import Voice, sentence, vowel
 
 VOWEL_DB = 20 * np.log10(0.05)

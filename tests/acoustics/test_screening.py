@@ -8,9 +8,9 @@ import soxr
 from pytest import approx
 from scipy import signal
 
-from weakspeech.features import acoustics, recording
 from weakspeech.features.screening import heavily_clipped, not_a_voice
-from weakspeech.features.speech import find_speech, isolate_speech
+from weakspeech.measures import acoustics, recording
+from weakspeech.measures.speech import find_speech, isolate_speech
 from weakspeech.synthesis import VOWELS, Voice, repetitions, sentence, vowel
 
 TIMES = np.arange(32000) / 16000

@@ -10,8 +10,8 @@ import soundfile
 import soxr
 from pytest import approx
 
-from weakspeech.features.acoustics.avqi import avqi
-from weakspeech.features.acoustics.cpps import cpps_db
+from weakspeech.measures.acoustics.avqi import avqi
+from weakspeech.measures.acoustics.cpps import cpps_db
 from weakspeech.synthesis import Voice, sentence, vowel
 
 SYLLABLES = {"The blue": 8, "How hard": 6, "We were ": 8, "We eat e": 7, "My mama ": 8, "Peter wi": 7}

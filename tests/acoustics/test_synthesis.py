@@ -4,8 +4,8 @@ import soundfile
 from pytest import approx
 
 from weakspeech.errors import InputError
-from weakspeech.features import recording
-from weakspeech.features.speech import find_speech
+from weakspeech.measures import recording
+from weakspeech.measures.speech import find_speech
 from weakspeech.synthesis import Voice, vowel, write_corpus
 
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
 
-from weakspeech.features.acoustics.voice import avqi_regression
+from weakspeech.measures.acoustics.voice import avqi_regression
 from weakspeech.synthesis import VOWELS, Voice, sentence, vowel
 
 TIMES = np.arange(32000) / 16000

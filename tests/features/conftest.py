@@ -5,7 +5,7 @@ import pytest
 import soundfile
 import soxr
 
-from weakspeech.features.speech import isolate_speech
+from weakspeech.measures.speech import isolate_speech
 
 
 @pytest.fixture(scope="session")

@@ -13,9 +13,10 @@ import soundfile
 
 import weakspeech as ws
 from weakspeech.corpus.audio.spans import Span
-from weakspeech.features import acoustics, clip_work, extract, record
+from weakspeech.features import clip_work, extract, record
 from weakspeech.features.encoders import scores
 from weakspeech.features.encoders.source import find_encoder
+from weakspeech.measures import acoustics
 from weakspeech.synthesis import Voice, vowel
 
 WHISPER = {"encoder": "openai/whisper-tiny", "language": "en"}
@@ -146,7 +147,7 @@ def test_a_damaged_cache_that_cannot_be_cleared_costs_only_time(clip, empty_cach
 def test_kernels_run_where_nothing_can_be_written(tmp_path):
     blocked = tmp_path / "__pycache__"
     blocked.write_text("a file where a folder should be")
-    program = "from weakspeech.features.acoustics.kernel import kernel\n@kernel\ndef double(x): return 2 * x\n"
+    program = "from weakspeech.measures.acoustics.kernel import kernel\n@kernel\ndef double(x): return 2 * x\n"
     (tmp_path / "program.py").write_text(program + "print(double(21))")
     homeless = os.environ | {name: str(blocked / "home") for name in ("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR")}
     assert subprocess.check_output([sys.executable, tmp_path / "program.py"], env=homeless).strip() == b"42"

@@ -18,7 +18,7 @@ from weakspeech.features.encoders.prompts import as_spoken, spell_out
 from weakspeech.features.encoders.scores import ScoredText, score
 from weakspeech.features.encoders.source import find_encoder
 from weakspeech.features.encoders.whisper_decoding import _Transcript, without_loop
-from weakspeech.features.speech import isolate_speech
+from weakspeech.measures.speech import isolate_speech
 
 BASE = "openai/whisper-base"
 SENTENCE = "The children are playing in the garden"

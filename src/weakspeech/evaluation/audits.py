@@ -16,8 +16,8 @@ from weakspeech.evaluation.metadata import audited_columns, numbers_in
 from weakspeech.evaluation.ratings import RatedDimension
 from weakspeech.evaluation.scored import Scored
 from weakspeech.evaluation.splits import assign_folds, spellings
-from weakspeech.features import recording
 from weakspeech.grouping import first_of
+from weakspeech.measures import recording
 
 FALSE_ALARMS = 0.02  # the chance of any finding where there is nothing to find, shared among the audits
 LEAST_R = 0.15  # a weaker confound is not worth a warning, however sure

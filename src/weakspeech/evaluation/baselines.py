@@ -11,7 +11,7 @@ from weakspeech.evaluation.fold import Fold
 from weakspeech.evaluation.linear import ridge_answers, standardised
 from weakspeech.evaluation.ratings import RatedDimension
 from weakspeech.evaluation.scored import Scored
-from weakspeech.features import acoustics
+from weakspeech.measures import acoustics
 from weakspeech.pipeline.card import Card
 from weakspeech.rules.builtin import TARGETS, is_built_in
 from weakspeech.rules.rule import SIGN, Higher

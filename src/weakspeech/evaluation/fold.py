@@ -32,7 +32,8 @@ class Fold:
         self.random = np.random.default_rng([dataset.config.seed, number])
         features = dataset.features.select(~self.is_held_out)
         self.corpus = replace(features.corpus, rated_per=dataset.trained_per)
-        self.training = prepare(replace(features, corpus=self.corpus), dataset.config)
+        people = dataset.people[~self.is_held_out][features.clip]
+        self.training = prepare(replace(features, corpus=self.corpus), dataset.config, people=people)
 
     @property
     def is_centred(self) -> bool:

@@ -14,8 +14,8 @@ from weakspeech.errors import InputError, UnusableAudio
 from weakspeech.features.mel_cepstrum import COEFFICIENTS, mel_cepstrum
 from weakspeech.features.record import Job
 from weakspeech.features.scheduling import batch_jobs
-from weakspeech.features.speech import isolate_speech
 from weakspeech.features.workers import run_batches
+from weakspeech.measures.speech import isolate_speech
 from weakspeech.progress import progress
 
 Consumer = Callable[[list[list[int]], list[np.ndarray]], None]

@@ -9,11 +9,11 @@ import numpy as np
 
 from weakspeech.corpus.audio.spans import RATE, Audio, read_spans
 from weakspeech.errors import UnusableAudio
-from weakspeech.features import acoustics, recording
 from weakspeech.features.copies import alter
 from weakspeech.features.encoders import scores
 from weakspeech.features.record import AcousticPart, EncoderPart, Job, Method
-from weakspeech.features.speech import find_speech, isolate_speech
+from weakspeech.measures import acoustics, recording
+from weakspeech.measures.speech import find_speech, isolate_speech
 
 MOST_WAITING_S = 600  # of speech that a worker holds for the encoder: 40 MB
 _NO_SPEECH = np.empty(0, np.float32)

@@ -10,9 +10,9 @@ from scipy.spatial import KDTree
 
 from weakspeech.corpus.audio.spans import Audio, read_spans
 from weakspeech.corpus.corpus import Corpus
-from weakspeech.features.acoustics.catalogue import MFCC_MEANS, MFCC_SPREADS
 from weakspeech.features.extract import Measures, clip_spans, hash_files
 from weakspeech.grouping import first_of
+from weakspeech.measures.acoustics.catalogue import MFCC_MEANS, MFCC_SPREADS
 
 NEAR_DB = 0.6  # a re-encoded copy's MFCC statistics lie within this distance, and two speakers' seldom do
 NEIGHBOURS = 3  # enough: among more copies than this, each still links to the others through its neighbours

@@ -15,16 +15,16 @@ from weakspeech.corpus.audio.spans import Span
 from weakspeech.corpus.audio.waveform import Waveform
 from weakspeech.corpus.corpus import Corpus
 from weakspeech.devices import Compute
-from weakspeech.features import acoustics
 from weakspeech.features.cache import Cache
 from weakspeech.features.clip_work import Request, Result
 from weakspeech.features.encoders import scores
 from weakspeech.features.encoders.prompts import as_spoken
 from weakspeech.features.encoders.source import EncoderSource
-from weakspeech.features.kinds import stated_kind
 from weakspeech.features.record import ACOUSTIC_NAMES, NAMES, AcousticPart, CacheKeys, EncoderPart, Job, Method
 from weakspeech.features.scheduling import measure_requests
 from weakspeech.features.shifted_prompts import refuse_shifted_prompts
+from weakspeech.measures import acoustics
+from weakspeech.measures.kinds import stated_kind
 
 LANGUAGE_CLIPS = 24
 UNUSABLE_SHOWN = 10

@@ -16,11 +16,11 @@ from weakspeech.devices import LOCAL, Compute
 from weakspeech.errors import InputError
 from weakspeech.features.encoders.source import find_encoder
 from weakspeech.features.extract import Measures, choose_method, measure_corpus
-from weakspeech.features.kinds import clip_kinds
 from weakspeech.features.own import own_features
 from weakspeech.features.record import NAMES, Method
 from weakspeech.features.stretches import Stretches, find_stretches
 from weakspeech.grouping import pool, renumber
+from weakspeech.measures.kinds import clip_kinds
 
 # What measuring reads of a clip, beside its file.
 MEASURED_COLUMNS = ["start", "end", "channel", "task", "text"]

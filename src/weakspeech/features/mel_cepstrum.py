@@ -12,7 +12,7 @@ import numpy as np
 from scipy import fft
 
 from weakspeech.corpus.audio.spans import RATE
-from weakspeech.features.acoustics.kernel import kernel
+from weakspeech.measures.acoustics.kernel import kernel
 
 # The paper's section V-C gives these three.
 COEFFICIENTS = 40

@@ -8,9 +8,10 @@ from typing import Self
 import numpy as np
 
 from weakspeech.corpus.audio.spans import Span
-from weakspeech.features import acoustics, copies, recording
+from weakspeech.features import copies
 from weakspeech.features.encoders import scores
 from weakspeech.features.encoders.source import EncoderSource
+from weakspeech.measures import acoustics, recording
 
 # Part of the cache's keys and of each model file. Raise one when any value that it covers changes.
 VERSIONS = {

@@ -6,7 +6,7 @@ Each test asks for something that no voice does, however disordered. A very poor
 import numpy as np
 import pandas as pd
 
-from weakspeech.features.recording import MACHINE_SWING_DB
+from weakspeech.measures.recording import MACHINE_SWING_DB
 
 # Each limit lies well beyond every clip of five public corpora, aphonic and telephone voices among them.
 IN_TUNE_SHARE = 0.65  # real voices reach 0.35, and a melody with vibrato 0.7

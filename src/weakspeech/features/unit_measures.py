@@ -5,15 +5,15 @@ import pandas as pd
 
 from weakspeech.corpus.corpus import Unit
 from weakspeech.devices import LOCAL, Compute
-from weakspeech.features import recording
-from weakspeech.features.acoustics.catalogue import VOWEL_MEASURES
 from weakspeech.features.features import Features
-from weakspeech.features.kinds import KINDS, REPETITION, SPEECH, VOWEL
 from weakspeech.features.record import NAMES
 from weakspeech.features.stretches import is_other_voice
 from weakspeech.features.visit_avqi import visit_avqi
 from weakspeech.features.vowel_contrasts import vowel_contrasts
 from weakspeech.grouping import first_of
+from weakspeech.measures import recording
+from weakspeech.measures.acoustics.catalogue import VOWEL_MEASURES
+from weakspeech.measures.kinds import KINDS, REPETITION, SPEECH, VOWEL
 
 REPETITION_MEASURES = ("repetition_rate_hz", "repetition_strength")
 

@@ -12,9 +12,9 @@ from weakspeech.devices import Compute
 from weakspeech.errors import UnusableAudio
 from weakspeech.features.extract import clip_spans
 from weakspeech.features.features import Features
-from weakspeech.features.kinds import SPEECH, VOWEL
-from weakspeech.features.speech import find_speech
 from weakspeech.features.workers import run_batches
+from weakspeech.measures.kinds import SPEECH, VOWEL
+from weakspeech.measures.speech import find_speech
 from weakspeech.progress import progress
 
 OPEN_VOWEL_F1 = 0.8  # of the visit's highest F1: another trial of /a/ is above this, and /i/ and /u/ are far below
@@ -66,7 +66,7 @@ def _choose_stretches(features: Features) -> list[VisitAudio]:
 
 
 def _index_of(visit: VisitAudio) -> float:
-    from weakspeech.features.acoustics.avqi import avqi  # loads SciPy and numba
+    from weakspeech.measures.acoustics.avqi import avqi  # loads SciPy and numba
 
     try:
         recorded = _read([visit.vowel, *visit.speech])

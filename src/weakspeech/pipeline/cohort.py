@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from weakspeech.features.features import Features
-from weakspeech.features.kinds import stated_kind
+from weakspeech.measures.kinds import stated_kind
 from weakspeech.pipeline.card import Cohort
 from weakspeech.pipeline.default.inputs import MEASURES, common_tasks
 from weakspeech.priors import Priors

@@ -6,7 +6,7 @@ import numpy as np
 
 from weakspeech.corpus.dimension import UNNAMED
 from weakspeech.features.corrections import FORMAT_1, Correction
-from weakspeech.features.kinds import SPEECH, VOWEL
+from weakspeech.measures.kinds import SPEECH, VOWEL
 
 Parts = dict[str, Any]
 

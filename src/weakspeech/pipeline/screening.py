@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from weakspeech.features.features import Features
-from weakspeech.features.kinds import REPETITION, SPEECH, VOWEL, stated_kind
 from weakspeech.features.record import NAMES
 from weakspeech.features.screening import heavily_clipped, not_a_voice
+from weakspeech.measures.kinds import REPETITION, SPEECH, VOWEL, stated_kind
 from weakspeech.pipeline.card import Card
 
 KIND_NAMES = {VOWEL: "held vowels", SPEECH: "speech", REPETITION: "syllable repetition"}

@@ -83,10 +83,13 @@ def _only_voices(features: Features) -> Features:
     return voices
 
 
-def prepare(features: Features, config: Config, *, to_rate_per: Unit | None = None) -> TrainingSet:
+def prepare(
+    features: Features, config: Config, *, to_rate_per: Unit | None = None, people: np.ndarray | None = None
+) -> TrainingSet:
     """Of the corpus's ratings it reads only whether there are any, what they cover and their classes' names.
 
     to_rate_per: prepare for ratings of these units, which are still to come.
+    people: each stretch's `distinct_people`, where the caller has already found them.
     """
     corpus = features.corpus
     is_rated = bool(corpus.rated.any() or to_rate_per)
@@ -96,7 +99,8 @@ def prepare(features: Features, config: Config, *, to_rate_per: Unit | None = No
     design = None
     if config.model == "default":
         space = fit_space(features, config.priors, config.compute)
-        design = build_design(space, features, units, distinct_people(features), weak, config)
+        people = distinct_people(features) if people is None else renumber(people)
+        design = build_design(space, features, units, people, weak, config)
     return TrainingSet(features, units, votes, weak, describe_cohort(features, config.priors), design)
 
 

@@ -19,7 +19,7 @@ from weakspeech.errors import InputError
 from weakspeech.estimators.cross_validation import cross_val_predict
 from weakspeech.estimators.reliability.classifier import ReliabilityAwareClassifier
 from weakspeech.evaluation.splits import assign_folds
-from weakspeech.features.acoustics import PAPER_FAMILIES
+from weakspeech.measures.acoustics import PAPER_FAMILIES
 from weakspeech.pipeline.papers.class_weights import unit_weights
 from weakspeech.pipeline.papers.reliability import FEATURES, filled, typical_values
 from weakspeech.progress import progress

@@ -13,7 +13,7 @@ from weakspeech.corpus.audio.spans import RATE, Span, read_spans
 from weakspeech.errors import UnusableAudio
 from weakspeech.features.extract import clip_spans
 from weakspeech.features.features import Features
-from weakspeech.features.speech import HOP, LEVEL, find_speech, frame_power
+from weakspeech.measures.speech import HOP, LEVEL, find_speech, frame_power
 
 PEAK = 0.89  # -1 dB, which leaves room for the browser's resampling
 PART_S = 40  # the longest whose spectrogram can still be read

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from weakspeech.corpus.audio.spans import RATE
-from weakspeech.features.acoustics.kernel import kernel
+from weakspeech.measures.acoustics.kernel import kernel
 
 STEP = RATE // 500  # samples between the points of a control track
 VOWELS = {"a": (730, 1200), "e": (530, 1840), "i": (300, 2250), "o": (550, 900), "u": (330, 900)}  # F1, F2 in Hz

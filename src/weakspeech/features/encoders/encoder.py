@@ -12,7 +12,7 @@ from torch.nn import functional
 
 from weakspeech.corpus.audio.spans import RATE
 from weakspeech.features.encoders.scores import Recognition
-from weakspeech.features.speech import HOP, frame_power
+from weakspeech.measures.speech import HOP, frame_power
 
 WINDOW_S = 28  # with the silence that is added after it, within Whisper's 30 s
 STATE_DEPTHS, UNIT_DEPTHS = (2, 3, 4, 5, 6), (2, 3)  # in sixths of the encoder's layers

@@ -17,7 +17,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from weakspeech.features.acoustics.kernel import kernel
+from weakspeech.measures.acoustics.kernel import kernel
 
 NORM = 32_000  # just under 2**15
 INPUT_TILE, WEIGHT_TILE = 6, 16  # their 96 sums fill 12 of AVX2's 16 registers, and the operands need the other 4

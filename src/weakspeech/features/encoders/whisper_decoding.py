@@ -12,7 +12,7 @@ from weakspeech.corpus.audio.spans import RATE
 from weakspeech.features.encoders.whisper_decoder import DecoderCache, WhisperDecoder
 from weakspeech.features.encoders.whisper_network import WhisperNetwork
 from weakspeech.features.encoders.whisper_vocabulary import WhisperVocabulary
-from weakspeech.features.speech import LEVEL
+from weakspeech.measures.speech import LEVEL
 
 TRAINED_S = 30  # Whisper learned from clips that were all padded to this length
 PADDING_STRIDE = 24  # one frame of that padding stands for this many, as they differ little

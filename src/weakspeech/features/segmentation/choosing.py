@@ -2,8 +2,8 @@
 
 from itertools import groupby
 
-from weakspeech.features.kinds import REPETITION, SPEECH, VOWEL, stated_kind
 from weakspeech.features.segmentation.segmenter import OTHER_VOICE, Stretch
+from weakspeech.measures.kinds import REPETITION, SPEECH, VOWEL, stated_kind
 
 SENTENCE_SYLLABLES = 30  # speech with no more than this may be one sentence, however long it takes
 SCRAP_S = 1.0  # a shorter stretch, such as an "um" or a click of the tongue, does not make a clip into a visit

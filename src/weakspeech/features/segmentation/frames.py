@@ -8,9 +8,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from weakspeech.corpus.audio.spans import RATE
-from weakspeech.features.acoustics import cycles
-from weakspeech.features.acoustics.pitch import PAD, track_pitch
-from weakspeech.features.speech import HOP
+from weakspeech.measures.acoustics import cycles
+from weakspeech.measures.acoustics.pitch import PAD, track_pitch
+from weakspeech.measures.speech import HOP
 
 FRAME_RATE = 50
 FRAME = RATE // FRAME_RATE  # samples from one frame to the next

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from weakspeech.features.acoustics.kernel import kernel
 from weakspeech.features.segmentation.frames import in_frames
 from weakspeech.features.segmentation.shapes import distance
 from weakspeech.features.segmentation.tracks import Extent, extents, windows
+from weakspeech.measures.acoustics.kernel import kernel
 
 SYLLABLE_DIP_DB = 6  # the least fall in level between two syllables
 CLOSURE_DIP_DB = 11  # the usual fall between repeated syllables; a tremor in a held vowel is shallower

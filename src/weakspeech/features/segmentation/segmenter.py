@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from weakspeech.features.kinds import REPETITION, SPEECH, VOWEL
 from weakspeech.features.segmentation.frames import FRAME_RATE, Frames, in_frames
 from weakspeech.features.segmentation.patient import UnclearPatient
 from weakspeech.features.segmentation.repetitions import find_repetitions, find_syllables
@@ -14,6 +13,7 @@ from weakspeech.features.segmentation.sounds import SHORTEST_WORD_S, find_sounds
 from weakspeech.features.segmentation.tracks import Extent, count_within, covered, extents
 from weakspeech.features.segmentation.turns import find_other_voices
 from weakspeech.features.segmentation.vowels import find_glides, find_steady_sounds, is_vowel
+from weakspeech.measures.kinds import REPETITION, SPEECH, VOWEL
 
 VERSION = 5  # part of the cache key: raise it when any stretch changes
 OTHER_VOICE = "other voice"

@@ -5,7 +5,7 @@ import numpy as np
 from weakspeech.features.segmentation.frames import MEL_HZ, SILENCE_DB, Frames, in_frames
 from weakspeech.features.segmentation.repetitions import find_syllables
 from weakspeech.features.segmentation.tracks import Extent, extents, windows
-from weakspeech.features.speech import ACTIVE_RANGE_DB
+from weakspeech.measures.speech import ACTIVE_RANGE_DB
 
 NOISE_WINDOW_S = 0.2  # the shortest pause in which the room is heard alone
 NOISE_SWING_DB = 8  # a room's level stays within this range, and that of speech does not

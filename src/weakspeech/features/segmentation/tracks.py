@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from weakspeech.features.acoustics.series import runs
+from weakspeech.measures.acoustics.series import runs
 
 Extent = tuple[int, int]  # the first frame, and the one after the last
 

@@ -11,10 +11,10 @@ import pandas as pd
 from weakspeech.corpus.wording import quoted
 from weakspeech.errors import InputError
 from weakspeech.estimators.standardiser import Standardiser, fit_standardiser
-from weakspeech.features import acoustics
 from weakspeech.features.encoders import scores
 from weakspeech.features.features import Features
 from weakspeech.features.record import NAMES
+from weakspeech.measures import acoustics
 from weakspeech.priors import Priors
 
 # Never the recording's level, length or silence.

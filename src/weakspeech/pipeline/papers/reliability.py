@@ -7,9 +7,9 @@ import pandas as pd
 
 from weakspeech.devices import Compute
 from weakspeech.estimators.reliability.mixture import Mixture, standardise
-from weakspeech.features.acoustics import PAPER_FAMILIES
 from weakspeech.features.features import Features
 from weakspeech.grouping import pool
+from weakspeech.measures.acoustics import PAPER_FAMILIES
 from weakspeech.pipeline.estimates import Estimates, StretchScores
 from weakspeech.pipeline.papers.class_estimates import class_estimates
 

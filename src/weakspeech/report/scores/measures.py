@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from weakspeech.features.features import Features
-from weakspeech.features.kinds import REPETITION, SPEECH, VOWEL
 from weakspeech.features.words import prompt_clarity
+from weakspeech.measures.kinds import REPETITION, SPEECH, VOWEL
 from weakspeech.pipeline.card import Card
 from weakspeech.rules.rule import Higher
 

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from weakspeech.features.acoustics.kernel import kernel
-from weakspeech.features.acoustics.spectra import SHORT_HZ
+from weakspeech.measures.acoustics.kernel import kernel
+from weakspeech.measures.acoustics.spectra import SHORT_HZ
 
 TOP_HZ = 3750  # short of the edge of audio sampled at 8 kHz
 ORDER = 8  # four resonances; a spare root would settle on a strong first harmonic

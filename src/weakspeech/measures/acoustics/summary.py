@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from weakspeech.features.acoustics.articulation import formant_movement, spectral_drift_db, spectrum_summary
-from weakspeech.features.acoustics.cpps import cpps_db
-from weakspeech.features.acoustics.prosody import prosody
-from weakspeech.features.acoustics.timing import is_held, timing
-from weakspeech.features.acoustics.tracks import track
-from weakspeech.features.acoustics.voice import voice_quality
-from weakspeech.features.acoustics.voice_likeness import voice_likeness
-from weakspeech.features.kinds import VOWEL
+from weakspeech.measures.acoustics.articulation import formant_movement, spectral_drift_db, spectrum_summary
+from weakspeech.measures.acoustics.cpps import cpps_db
+from weakspeech.measures.acoustics.prosody import prosody
+from weakspeech.measures.acoustics.timing import is_held, timing
+from weakspeech.measures.acoustics.tracks import track
+from weakspeech.measures.acoustics.voice import voice_quality
+from weakspeech.measures.acoustics.voice_likeness import voice_likeness
+from weakspeech.measures.kinds import VOWEL
 
 
 def summarise(speech: np.ndarray, kind: str = "") -> dict[str, float]:

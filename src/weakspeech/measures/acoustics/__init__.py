@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from weakspeech.features.acoustics.catalogue import DESCRIPTIONS, NOT_FOR_MODELS, PAPER_FAMILIES
+from weakspeech.measures.acoustics.catalogue import DESCRIPTIONS, NOT_FOR_MODELS, PAPER_FAMILIES
 
 __all__ = ["DESCRIPTIONS", "NAMES", "NOT_FOR_MODELS", "PAPER_FAMILIES", "VERSION", "measure_acoustics"]
 
@@ -15,7 +15,7 @@ def measure_acoustics(speech: np.ndarray, kind: str = "") -> np.ndarray:
 
     `kind` is "vowel", "speech" or "repetition" where the task is known. Otherwise the sound decides.
     """
-    from weakspeech.features.acoustics.summary import summarise  # loads numba, which a warm cache never needs
+    from weakspeech.measures.acoustics.summary import summarise  # loads numba, which a warm cache never needs
 
     found = summarise(speech, kind)
     return np.array([found.get(name, np.nan) for name in NAMES], dtype=np.float64)

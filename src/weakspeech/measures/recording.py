@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 
 from weakspeech.corpus.audio.spans import RATE
-from weakspeech.features.speech import ACTIVE_RANGE_DB, HOP, frame_power, loud_power
+from weakspeech.measures.speech import ACTIVE_RANGE_DB, HOP, frame_power, loud_power
 
 VERSION = 2  # part of the cache's key: raise it when any value changes
 SILENCE_EDGES_HZ = (0, 300, 1000, 2000, 4000, 8000)

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from weakspeech.corpus.audio.spans import RATE
-from weakspeech.features.acoustics.series import fit_line, mean, median, quantiles, spread
-from weakspeech.features.acoustics.tracks import FEWEST_FRAMES, FRAME_RATE, Tracks
+from weakspeech.measures.acoustics.series import fit_line, mean, median, quantiles, spread
+from weakspeech.measures.acoustics.tracks import FEWEST_FRAMES, FRAME_RATE, Tracks
 
 OUTLIER_ST = 9  # further than this from the median is a break or a subharmonic, and no part of the melody
 MOVING_ST = 0.1  # in 10 ms; a steady vowel stays under it

@@ -5,10 +5,10 @@ from itertools import pairwise
 import numpy as np
 
 from weakspeech.corpus.audio.spans import RATE
-from weakspeech.features.acoustics.catalogue import BAND_EDGES_HZ, MFCC_COUNT
-from weakspeech.features.acoustics.kernel import kernel
-from weakspeech.features.acoustics.pitch import PAD
-from weakspeech.features.speech import HOP, LEVEL
+from weakspeech.measures.acoustics.catalogue import BAND_EDGES_HZ, MFCC_COUNT
+from weakspeech.measures.acoustics.kernel import kernel
+from weakspeech.measures.acoustics.pitch import PAD
+from weakspeech.measures.speech import HOP, LEVEL
 
 MEL_BANDS = 20
 MEL_KNEE_HZ = 700  # the mel scale is linear below this, and logarithmic above

@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from weakspeech.features.acoustics import spectra
-from weakspeech.features.acoustics.catalogue import BANDS, MFCC_MEANS, MFCC_SPREADS
-from weakspeech.features.acoustics.prosody import ONSET_FRAMES
-from weakspeech.features.acoustics.series import decibels, mean, median, quantiles
-from weakspeech.features.acoustics.tracks import FEWEST_FRAMES, FORMANT_STRIDE, FRAME_RATE, Tracks
+from weakspeech.measures.acoustics import spectra
+from weakspeech.measures.acoustics.catalogue import BANDS, MFCC_MEANS, MFCC_SPREADS
+from weakspeech.measures.acoustics.prosody import ONSET_FRAMES
+from weakspeech.measures.acoustics.series import decibels, mean, median, quantiles
+from weakspeech.measures.acoustics.tracks import FEWEST_FRAMES, FORMANT_STRIDE, FRAME_RATE, Tracks
 
 CHANGE_FRAMES = 4  # 40 ms, about the length of a transition between two sounds
 BOUNDARY_DB = 2.0  # least change of the mel spectrum in that time that divides two sounds

@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from weakspeech.corpus.audio.spans import RATE
-from weakspeech.features.acoustics import cycles, spectra
-from weakspeech.features.acoustics.formants import track_formants
-from weakspeech.features.acoustics.harmonics import harmonic_tracks
-from weakspeech.features.acoustics.pitch import PAD, track_pitch
-from weakspeech.features.recording import noise_ceiling
-from weakspeech.features.speech import HOP
+from weakspeech.measures.acoustics import cycles, spectra
+from weakspeech.measures.acoustics.formants import track_formants
+from weakspeech.measures.acoustics.harmonics import harmonic_tracks
+from weakspeech.measures.acoustics.pitch import PAD, track_pitch
+from weakspeech.measures.recording import noise_ceiling
+from weakspeech.measures.speech import HOP
 
 FRAME_RATE = RATE // HOP
 BLOCK = 1000  # frames analysed at once, which bounds the memory of a long recording

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from weakspeech.features.acoustics import spectra
-from weakspeech.features.acoustics.series import mean, median
-from weakspeech.features.acoustics.tracks import Tracks, voice_frames
+from weakspeech.measures.acoustics import spectra
+from weakspeech.measures.acoustics.series import mean, median
+from weakspeech.measures.acoustics.tracks import Tracks, voice_frames
 
 STEADY_DRIFT = 0.0003  # half a cent in 40 ms, which an instrument holds and a voice meets only by chance
 FEWEST_NOTES = 4  # a vowel whose pitch breaks has two, and three held vowels may be in tune by chance

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from weakspeech.corpus.audio.spans import RATE
-from weakspeech.features.acoustics.kernel import kernel
-from weakspeech.features.acoustics.pitch import PAD
-from weakspeech.features.acoustics.spectra import LONG, cepstra_of, power_of, transform
-from weakspeech.features.speech import LEVEL
+from weakspeech.measures.acoustics.kernel import kernel
+from weakspeech.measures.acoustics.pitch import PAD
+from weakspeech.measures.acoustics.spectra import LONG, cepstra_of, power_of, transform
+from weakspeech.measures.speech import LEVEL
 
 TOP_HZ = 5000  # as in the standard
 BINS = TOP_HZ * len(LONG) // RATE + 1

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from weakspeech.features.acoustics import cycles, spectra
-from weakspeech.features.acoustics.catalogue import BAND_EDGES_HZ
-from weakspeech.features.acoustics.series import decibels, fit_line, mean, median, spread
-from weakspeech.features.acoustics.tracks import FEWEST_FRAMES, Tracks, voice_frames
+from weakspeech.measures.acoustics import cycles, spectra
+from weakspeech.measures.acoustics.catalogue import BAND_EDGES_HZ
+from weakspeech.measures.acoustics.series import decibels, fit_line, mean, median, spread
+from weakspeech.measures.acoustics.tracks import FEWEST_FRAMES, Tracks, voice_frames
 
 MASK_SHARE = 0.01  # of each frame's power, taken as noise: 20 dB, above which HNR tells more of the room
 PAIRED = 0.8  # a period whose halves correlate so well is a pair of cycles

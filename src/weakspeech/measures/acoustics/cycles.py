@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from weakspeech.corpus.audio.spans import RATE
-from weakspeech.features.acoustics.kernel import kernel
-from weakspeech.features.acoustics.pitch import PAD
-from weakspeech.features.acoustics.series import runs
-from weakspeech.features.speech import HOP
+from weakspeech.measures.acoustics.kernel import kernel
+from weakspeech.measures.acoustics.pitch import PAD
+from weakspeech.measures.acoustics.series import runs
+from weakspeech.measures.speech import HOP
 
 WINDOW = 224  # 14 ms, about one period of a low voice, so that a change of pitch hardly counts as noise
 RUMBLE_HZ = 40  # under any voice

@@ -3,8 +3,8 @@
 import numpy as np
 
 from weakspeech.corpus.audio.spans import RATE
-from weakspeech.features.acoustics.kernel import kernel
-from weakspeech.features.speech import HOP
+from weakspeech.measures.acoustics.kernel import kernel
+from weakspeech.measures.speech import HOP
 
 LOWEST_HZ, HIGHEST_HZ = 60, 650  # from a bass to a child
 PAD = 8 * HOP  # zeros on each side of a signal, so that no window needs a bounds check

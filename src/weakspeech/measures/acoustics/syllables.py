@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from weakspeech.features.acoustics.kernel import kernel
-from weakspeech.features.acoustics.series import quantiles
-from weakspeech.features.acoustics.tracks import QUIET_DB, Tracks
+from weakspeech.measures.acoustics.kernel import kernel
+from weakspeech.measures.acoustics.series import quantiles
+from weakspeech.measures.acoustics.tracks import QUIET_DB, Tracks
 
 # Levels are relative to the speech's own. The values for nuclei were chosen on sentences whose syllables are known.
 LOW_BANDS = slice(1, 14)  # mel bands from 130 to 2,000 Hz: F1 and most of F2, and no sibilant

@@ -11,12 +11,12 @@ import soxr
 from scipy import fft, signal
 
 from weakspeech.corpus.audio.spans import RATE
-from weakspeech.features.acoustics import cycles
-from weakspeech.features.acoustics.cpps import NARROWEST_HOP, cpps_db
-from weakspeech.features.acoustics.pitch import PAD, track_pitch
-from weakspeech.features.acoustics.series import decibels, fit_line, mean, runs
-from weakspeech.features.acoustics.voice import avqi_regression, harmonicity_db, local_shimmer
-from weakspeech.features.speech import HOP
+from weakspeech.measures.acoustics import cycles
+from weakspeech.measures.acoustics.cpps import NARROWEST_HOP, cpps_db
+from weakspeech.measures.acoustics.pitch import PAD, track_pitch
+from weakspeech.measures.acoustics.series import decibels, fit_line, mean, runs
+from weakspeech.measures.acoustics.voice import avqi_regression, harmonicity_db, local_shimmer
+from weakspeech.measures.speech import HOP
 
 RUMBLE_HZ = 34
 VOWEL_S = 3

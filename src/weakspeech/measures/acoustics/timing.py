@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from weakspeech.features.acoustics.prosody import modulation_spectrum
-from weakspeech.features.acoustics.series import decibels, mean, median, quantiles, runs, spread
-from weakspeech.features.acoustics.syllables import loudness_envelope_db, loudness_peaks, syllable_nuclei
-from weakspeech.features.acoustics.tracks import FRAME_RATE, Tracks
-from weakspeech.features.kinds import REPETITION, VOWEL
+from weakspeech.measures.acoustics.prosody import modulation_spectrum
+from weakspeech.measures.acoustics.series import decibels, mean, median, quantiles, runs, spread
+from weakspeech.measures.acoustics.syllables import loudness_envelope_db, loudness_peaks, syllable_nuclei
+from weakspeech.measures.acoustics.tracks import FRAME_RATE, Tracks
+from weakspeech.measures.kinds import REPETITION, VOWEL
 
 SHORTEST_PAUSE_S = 0.2  # longer than the closure of a stop
 BREATH_S = 0.3  # about the quickest that a speaker can breathe in

@@ -11,8 +11,8 @@ import math
 import numpy as np
 
 from weakspeech.corpus.audio.spans import RATE
-from weakspeech.features.acoustics.kernel import kernel
-from weakspeech.features.acoustics.spectra import cepstra_of, power_of
+from weakspeech.measures.acoustics.kernel import kernel
+from weakspeech.measures.acoustics.spectra import cepstra_of, power_of
 
 WINDOW_SIZE = RATE // 10
 TOP_HZ = 5000

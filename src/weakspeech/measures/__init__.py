@@ -1,0 +1,1 @@
+"""The acoustic measures of one array of samples. Nothing here knows of files, caches or encoders."""
