@@ -73,7 +73,8 @@ def test_no_output_replaces_an_input(model, voices, tmp_path):
         ("predict", model, voices.new, model),
     ]:
         before = target.read_bytes()
-        assert "one of this run's inputs" in run(*command, "-o", target, status=2).stderr
+        reason = "one of this run's inputs" if target.suffix == ".csv" else "one of those suffixes"
+        assert reason in run(*command, "-o", target, status=2).stderr
         assert target.read_bytes() == before
 
 
@@ -105,7 +106,7 @@ def test_a_blank_sheet_never_replaces_a_filled_one(voices, tmp_path, command, fi
 
 
 def test_an_output_is_what_its_suffix_says(voices, tmp_path):
-    assert "Tables are .csv" in run("check", voices.new, "-o", tmp_path / "clips.xls", status=2).stderr
+    assert "a table is written as .csv" in run("check", voices.new, "-o", tmp_path / "clips.xls", status=2).stderr
 
 
 @pytest.mark.parametrize("command", ["check -o out.csv", "evaluate --encoder none --no-curves --predictions out.csv"])
