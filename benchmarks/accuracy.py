@@ -73,7 +73,7 @@ def acoustic(folds_of):
 
 
 def prompts(folds_of):
-    return cells(partial(folds_of, prompts=False), FEW)
+    return cells(partial(folds_of, prompts=False), {"speechocean": (10, 50, "all")})
 
 
 def ablation(folds_of):

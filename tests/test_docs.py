@@ -8,8 +8,10 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+import soundfile
 
-from weakspeech.synthesis import write_corpus
+from weakspeech.synthesis import Voice, write_corpus
+from weakspeech.synthesis.visit import visit
 
 ROOT = Path(__file__).parent.parent
 PAGES = [*ROOT.glob("*.md"), *sorted((ROOT / "docs").glob("*.md"))]
@@ -46,6 +48,7 @@ def test_the_readme_goes_from_a_folder_and_a_sheet_to_scores(tmp_path):
     old, new = (pd.read_csv(tmp_path / seed / "truth.csv").groupby("speaker").severity.first() for seed in "01")
     sheet = pd.DataFrame({"Rater 1": old.round(), "Rater 2": old.round() + 4}).head(8)
     sheet.to_csv(tmp_path / "ratings.csv", index_label="ID")
+    soundfile.write(tmp_path / "visit.wav", visit(Voice(hnr_db=15), sentences=1).samples, 16000)
     commands = re.findall(r"^weakspeech (.*)", (ROOT / "README.md").read_text(encoding="utf-8"), re.MULTILINE)
     for command in commands:
         subprocess.run([sys.executable, "-m", "weakspeech", *shlex.split(command)], cwd=tmp_path, check=True)
