@@ -8,7 +8,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
-from weakspeech.corpus.audio.spans import Audio, read_spans
+from weakspeech.corpus.audio.spans import Audio, Span, read_spans
 from weakspeech.corpus.corpus import Corpus
 from weakspeech.features.extract import Measures, clip_spans, hash_files
 from weakspeech.grouping import first_of
@@ -19,10 +19,13 @@ NEIGHBOURS = 3  # enough: among more copies than this, each still links to the o
 SAME_WAVEFORM = 0.9  # the correlation above which two clips are one recording
 
 
-def find_duplicates(corpus: Corpus, measures: Measures, people: np.ndarray) -> pd.DataFrame:
+def find_duplicates(
+    corpus: Corpus, measures: Measures, people: np.ndarray, *, most_compared: int | None = None
+) -> pd.DataFrame:
     """Pairs of clips (`first`, `second`) and their `kind`: identical, overlapping, or a quieter or re-encoded copy.
 
     Identical clips are listed whoever spoke them, and the other kinds only between two of `people`.
+    most_compared: decode only this many suspected copies, the closest first. By default, all.
     """
     audio = pd.factorize(measures.audio_ids)[0]
     distinct_clips = first_of(audio)
@@ -35,10 +38,13 @@ def find_duplicates(corpus: Corpus, measures: Measures, people: np.ndarray) -> p
         for first, second in _overlaps(corpus)
         if people[first] != people[second] and audio[first] != audio[second]
     ]
+    near = _near_neighbours(measures, distinct_clips)
+    suspects = near[people[near[:, 0]] != people[near[:, 1]]][:most_compared]
+    spans = clip_spans(corpus) if len(suspects) else []
     copies = [
         (first, second, "a copy")
-        for first, second in _near_neighbours(measures, distinct_clips)
-        if people[first] != people[second] and _is_same_waveform(corpus.select([first, second]))
+        for first, second in sorted(suspects.tolist())
+        if _is_same_waveform([(corpus.files[clip], spans[clip]) for clip in (first, second)])
     ]
     pairs = pd.DataFrame([*identical, *overlapping, *copies], columns=["first", "second", "kind"])
     return pairs.astype({"first": int, "second": int}).drop_duplicates(["first", "second"], ignore_index=True)
@@ -78,7 +84,7 @@ def _overlaps(corpus: Corpus) -> Iterator[tuple[int, int]]:
 
 
 def _near_neighbours(measures: Measures, clips: np.ndarray) -> np.ndarray:
-    """(pairs, 2): those of `clips` that are close in measures that ignore the level, each with itself too."""
+    """(pairs, 2): those of `clips` that are close in measures that ignore the level, the closest first."""
     points = measures.table.loc[clips, [*MFCC_MEANS, *MFCC_SPREADS]].dropna()
     if len(points) < 2:
         return np.empty((0, 2), int)
@@ -86,14 +92,15 @@ def _near_neighbours(measures: Measures, clips: np.ndarray) -> np.ndarray:
     distances, neighbours = KDTree(points).query(points, NEIGHBOURS + 1, eps=1, distance_upper_bound=2 * NEAR_DB)
     rows, ranks = np.nonzero(distances < NEAR_DB)
     pairs = points.index.to_numpy()[np.column_stack([rows, neighbours[rows, ranks]])]
-    return np.unique(np.sort(pairs, axis=1), axis=0)
+    pairs, places = np.unique(np.sort(pairs, axis=1), axis=0, return_index=True)
+    return pairs[np.argsort(distances[rows, ranks][places], kind="stable")]
 
 
-def _is_same_waveform(pair: Corpus) -> bool:
+def _is_same_waveform(pair: list[tuple[str, Span]]) -> bool:
     """Whether the two clips correlate at some lag."""
     from scipy.signal import correlate  # slow to import, and most corpora have no pair to compare
 
-    decoded = [next(read_spans(file, [span])) for file, span in zip(pair.files, clip_spans(pair), strict=True)]
+    decoded = [next(read_spans(file, [span])) for file, span in pair]
     first, second = (audio.samples - audio.samples.mean() for audio in decoded if isinstance(audio, Audio))
     peak = np.abs(correlate(first, second, method="fft")).max()
     return bool(peak > SAME_WAVEFORM * np.linalg.norm(first) * np.linalg.norm(second))

@@ -29,6 +29,8 @@ from weakspeech.rules.rule import Evidence
 from weakspeech.rules.votes import RatingState, VoteMatrix, cast_votes, voting_rules
 from weakspeech.rules.weak_labels import WeakLabel, weak_labels
 
+# Telling a re-encoded copy from a like voice takes decoding both. Copies are the closest pairs, so these few find them.
+MOST_COMPARED = 500
 REJECTED = "marked unusable by a rater"
 
 log = logging.getLogger("weakspeech")
@@ -126,7 +128,7 @@ def with_votes(training: TrainingSet, votes: VoteMatrix, config: Config) -> Trai
 def distinct_people(features: Features) -> np.ndarray:
     """A number for each stretch, which is shared by all whose ids look alike or who share any audio."""
     people = renumber(features.corpus.people()[features.clip])
-    duplicates = find_duplicates(features.stretches, features.measures, people)
+    duplicates = find_duplicates(features.stretches, features.measures, people, most_compared=MOST_COMPARED)
     return tie(people, duplicates["first"].to_numpy(), duplicates["second"].to_numpy())
 
 
